@@ -1,10 +1,17 @@
-# A module is include/penstock/NAME, src/NAME and the library penstock_NAME.
+# A module is include/penstock/NAME, src/NAME and the library penstock_NAME. It may add to its own
+# target in src/NAME/module.cmake.
 function(penstock_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  if(NOT sources)
+    add_library(penstock_${name} INTERFACE)
+    target_link_libraries(penstock_${name} INTERFACE ${module_USES})
+    return()
+  endif()
   add_library(penstock_${name} STATIC ${sources})
   target_include_directories(penstock_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(penstock_${name} PUBLIC ${module_USES})
+  include(src/${name}/module.cmake OPTIONAL)
 endfunction()
 
 # Optimises these modules as one when `program` is linked. Their objects keep ordinary code as well,

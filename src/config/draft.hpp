@@ -11,6 +11,8 @@
 
 namespace penstock::config {
 
+inline constexpr std::int64_t max_waiters = 1'000'000;
+
 // The rules of all files, while they are read.
 struct RuleBook {
   std::vector<rules::Rule> rules;
@@ -34,9 +36,6 @@ const Table<Draft>& settings_table();
 const Table<Draft>& identity_table();
 const Section& rule_section();
 
-void read_upstream(const Value& value, Draft& draft);
-void read_listen(const Value& value, Draft& draft);
-void read_admin(const Value& value, Draft& draft);
 void read_rules(const Value& value, RuleBook& book);
 void read_includes(const Value& value, RuleBook& book);
 // `--limit 100/1m`.

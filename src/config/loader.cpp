@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 
 #include "draft.hpp"
+#include "listen_table.hpp"
 #include "penstock/base/error.hpp"
 #include "review.hpp"
+#include "upstream_table.hpp"
 #include "yaml.hpp"
 
 namespace penstock::config {

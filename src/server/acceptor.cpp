@@ -30,11 +30,12 @@ std::size_t total_connections(const std::vector<Server*>& servers) {
 
 }  // namespace
 
-Acceptor::Acceptor(const std::vector<http::HostPort>& places, std::vector<Server*> servers,
+Acceptor::Acceptor(const std::vector<config::Listen>& places, std::vector<Server*> servers,
                    std::size_t most_connections)
     : servers_(std::move(servers)), most_connections_(most_connections) {
   net::AcceptHandler& handler = *this;
-  for (const http::HostPort& place : places) {
+  for (const config::Listen& listen : places) {
+    const http::HostPort& place = listen.address;
     listeners_.push_back(std::make_unique<net::Listener>(servers_.front()->loop(), place, handler));
     places_.push_back(listeners_.back()->place());
   }

@@ -45,7 +45,7 @@ class Responder::Answer final : public Exchange {
 Responder::Responder(net::Loop& loop, const http::HostPort& place, Respond respond)
     : respond_(std::move(respond)),
       server_(loop, *this),
-      acceptor_({place}, {&server_}, most_connections) {}
+      acceptor_({config::Listen{place}}, {&server_}, most_connections) {}
 
 Responder::~Responder() {
   server_.close_all();

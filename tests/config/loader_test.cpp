@@ -59,6 +59,14 @@ void expect_current(const std::string& name, const std::string& fresh) {
       << name << " is out of date. Run: PENSTOCK_REFRESH=1 build/release/tests/config_test";
 }
 
+std::vector<HostPort> addresses(const Settings& settings) {
+  std::vector<HostPort> all;
+  for (const Listen& listen : settings.listen) {
+    all.push_back(listen.address);
+  }
+  return all;
+}
+
 TEST(Generated, TheSchemaIsCurrent) {
   expect_current("config/penstock.schema.json", json_schema());
 }
@@ -100,7 +108,7 @@ TEST_F(Config, TheYamlInTheReferenceLoads) {
 TEST_F(Config, AnUpstreamAloneGetsLoopbackDefaults) {
   purpose = Purpose::serve;
   const Settings settings = accepted(upstream);
-  EXPECT_THAT(settings.listen, ElementsAre(HostPort{"127.0.0.1", 8080}));
+  EXPECT_THAT(addresses(settings), ElementsAre(HostPort{"127.0.0.1", 8080}));
   EXPECT_EQ(settings.admin, (HostPort{"127.0.0.1", 9180}));
   EXPECT_TRUE(settings.admin_is_default);
   EXPECT_TRUE(settings.engine.trust.proxies.empty());
@@ -111,12 +119,12 @@ TEST_F(Config, VariablesGiveTheAddressesThatTheFileLeavesOut) {
   purpose = Purpose::serve;
   variables = {{"PENSTOCK_LISTEN", ":81"}, {"PENSTOCK_ADMIN", ":82"}};
   for (const Settings& each : {accepted(upstream), clean(load_flags({"http://app"}, *this))}) {
-    EXPECT_THAT(each.listen, ElementsAre(HostPort{"", 81}));
+    EXPECT_THAT(addresses(each), ElementsAre(HostPort{"", 81}));
     EXPECT_EQ(each.admin, (HostPort{"", 82}));
     EXPECT_FALSE(each.admin_is_default);
   }
   const Settings own = accepted(upstream + "listen: :83\nadmin: off");
-  EXPECT_THAT(own.listen, ElementsAre(HostPort{"", 83}));
+  EXPECT_THAT(addresses(own), ElementsAre(HostPort{"", 83}));
   EXPECT_FALSE(own.admin);
   variables["PENSTOCK_LISTEN"] = "nowhere";
   EXPECT_THAT(errors(upstream), HasSubstr("`$PENSTOCK_LISTEN` must be"));
@@ -125,8 +133,8 @@ TEST_F(Config, VariablesGiveTheAddressesThatTheFileLeavesOut) {
 TEST_F(Config, AddressesHaveSeveralForms) {
   const Settings settings =
       accepted("listen: [80, :81, {address: 'localhost:82'}, '[::1]:83']\nadmin: {address: 84}");
-  EXPECT_THAT(settings.listen, ElementsAre(HostPort{"", 80}, HostPort{"", 81},
-                                           HostPort{"localhost", 82}, HostPort{"::1", 83}));
+  EXPECT_THAT(addresses(settings), ElementsAre(HostPort{"", 80}, HostPort{"", 81},
+                                               HostPort{"localhost", 82}, HostPort{"::1", 83}));
   EXPECT_EQ(settings.admin, (HostPort{"127.0.0.1", 84}));
 }
 
@@ -338,7 +346,7 @@ TEST_F(Config, FlagsMakeOneLimitForEachAddress) {
   for (const char* limit : {"100/1m", "100/m", "100 / minute", "100/60"}) {
     const Settings settings = clean(load_flags({"http://app:1", limit, "9"}, *this));
     EXPECT_EQ(settings.engine.rules.at(0).quota, (Quota{Strategy::fixed_window, 100, 1min, 100}));
-    EXPECT_THAT(settings.listen, ElementsAre(HostPort{"", 9}));
+    EXPECT_THAT(addresses(settings), ElementsAre(HostPort{"", 9}));
   }
   const Loaded bad = load_flags({"app:1", "100", "x"}, *this);
   EXPECT_FALSE(bad.settings);

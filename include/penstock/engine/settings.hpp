@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 #include "penstock/admission/settings.hpp"
@@ -16,6 +17,13 @@ struct QuotaHeaders {
   bool ietf = false;
 };
 
+// One of `upstreams`, as far as verdicts depend on it.
+struct Destination {
+  std::string name;
+  rules::Condition conditions;
+  admission::Settings admission;
+};
+
 // All that decides a verdict.
 struct Settings {
   // In file order, disabled ones too.
@@ -27,6 +35,9 @@ struct Settings {
   // In the queues of all limits together.
   std::size_t max_waiters = 10'000;
   QuotaHeaders quota_headers;
+  // The first whose conditions a request meets gets it.
+  std::vector<Destination> destinations;
+  // Of the upstream that gets all other requests.
   admission::Settings admission;
 };
 

@@ -8,7 +8,7 @@
 
 namespace penstock::http {
 
-enum class Version : std::uint8_t { http_1_0, http_1_1 };
+enum class Version : std::uint8_t { http_1_0, http_1_1, http_2 };
 
 // What requests and responses share, whatever protocol carried them. Codecs write all framing
 // from `has_body` and `content_length`, never from the fields.

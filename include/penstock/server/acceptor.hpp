@@ -15,7 +15,7 @@ namespace penstock::server {
 class Acceptor final : private net::AcceptHandler {
  public:
   // Throws base::Error if it cannot listen.
-  Acceptor(const std::vector<http::HostPort>& places, std::vector<Server*> servers,
+  Acceptor(const std::vector<config::Listen>& places, std::vector<Server*> servers,
            std::size_t most_connections);
 
   // With the ports that were bound.
