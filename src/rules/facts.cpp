@@ -5,12 +5,13 @@
 #include "penstock/base/text.hpp"
 #include "penstock/http/cookies.hpp"
 #include "penstock/http/target.hpp"
+#include "penstock/rules/body.hpp"
 
 namespace penstock::rules {
 
-void Facts::reset(const http::Request& request, UserSource& users, base::TextStore& store) {
+void Facts::reset(const http::Request& request, FactSource& source, base::TextStore& store) {
   request_ = &request;
-  users_ = &users;
+  source_ = &source;
   store_ = &store;
   user_.reset();
   slashed_path_ = client_text_ = length_text_ = {};
@@ -20,6 +21,19 @@ void Facts::reset(const http::Request& request, UserSource& users, base::TextSto
 std::span<const std::string_view> Facts::values(const Attribute& attribute) {
   values_.clear();
   collect(attribute);
+  return values_;
+}
+
+std::span<const std::string_view> Facts::key_values(const Attribute& attribute) {
+  if (attribute.kind != AttributeKind::body) {
+    return values(attribute);
+  }
+  values_.clear();
+  if (const BodyFields* body = source_->body()) {
+    for (const std::string& key : body->keys(attribute.name, request_->query)) {
+      values_.push_back(store_->keep(key));
+    }
+  }
   return values_;
 }
 
@@ -74,6 +88,11 @@ void Facts::collect(const Attribute& attribute) {
       return collect_identity(attribute);
     case AttributeKind::user_agent:
       return collect_user_agent();
+    case AttributeKind::body:
+      if (const BodyFields* body = source_->body()) {
+        body->values(attribute.name, values_);
+      }
+      return;
   }
 }
 
@@ -107,7 +126,7 @@ void Facts::collect_user_agent() {
 
 void Facts::collect_identity(const Attribute& attribute) {
   if (!user_) {
-    user_ = users_->user();
+    user_ = source_->user();
   }
   const identity::User* user = *user_;
   if (user == nullptr) {

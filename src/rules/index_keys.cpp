@@ -61,6 +61,7 @@ Keys text_keys(const Test& test, const std::vector<std::string>& values, Place p
 std::vector<Keys> options_of(Branch branch, bool may_ask_identity) {
   const Test& test = branch.condition->test;
   if (branch.is_negated() || test.values.size() > max_indexed_values ||
+      test.attribute.kind == AttributeKind::body ||
       (is_identity(test.attribute) && !may_ask_identity)) {
     return {};
   }

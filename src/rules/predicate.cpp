@@ -137,30 +137,46 @@ bool needs_every_value(const Attribute& attribute, bool exempts, bool negated) {
   return attribute.kind == AttributeKind::query_keys ? exempts && !negated : exempts != negated;
 }
 
-// Cheap tests go first, and identity last: asking for it may verify a signature, or end in a 503.
-int cost_of(const Condition& condition) {
+// Asking for the identity may verify a signature or call the application, and asking for the body
+// holds the request back and may refuse it.
+enum class Expense : std::uint8_t { lookup, search, identity, body };
+
+Expense expense_of(const Test& test) {
+  if (test.attribute.kind == AttributeKind::body) {
+    return Expense::body;
+  }
+  if (is_identity(test.attribute)) {
+    return Expense::identity;
+  }
+  const Operator op = test.op;
+  return op == Operator::regex || op == Operator::glob || op == Operator::contains
+             ? Expense::search
+             : Expense::lookup;
+}
+
+// Conditions are tried in this order: by their dearest test, then by their cheapest.
+using Rank = std::pair<Expense, Expense>;
+
+Rank rank_of(const Condition& condition) {
   if (condition.kind == Condition::Kind::test) {
-    const Operator op = condition.test.op;
-    if (is_identity(condition.test.attribute)) {
-      return 2;
-    }
-    return op == Operator::regex || op == Operator::glob || op == Operator::contains ? 1 : 0;
+    return {expense_of(condition.test), expense_of(condition.test)};
   }
-  int cost = 0;
+  Rank rank{Expense::lookup, Expense::body};
   for (const Condition& child : condition.children) {
-    cost = std::max(cost, cost_of(child));
+    const auto [dearest, cheapest] = rank_of(child);
+    rank = {std::max(rank.first, dearest), std::min(rank.second, cheapest)};
   }
-  return cost;
+  return rank;
 }
 
 // The children of a group, with those of nested groups of the same kind in their place.
-void flatten(Branch group, std::vector<std::pair<int, Branch>>& parts) {
+void flatten(Branch group, std::vector<std::pair<Rank, Branch>>& parts) {
   for (const Condition& each : group.condition->children) {
     const Branch child = group.child(each);
     if (!child.is_test() && child.is_all() == group.is_all()) {
       flatten(child, parts);
     } else {
-      parts.emplace_back(cost_of(each), child);
+      parts.emplace_back(rank_of(each), child);
     }
   }
 }
@@ -200,12 +216,12 @@ std::unique_ptr<const Predicate> compile(Branch branch, bool exempts) {
   if (branch.is_test()) {
     return compile_test(branch, exempts);
   }
-  std::vector<std::pair<int, Branch>> children;
+  std::vector<std::pair<Rank, Branch>> children;
   flatten(branch, children);
   std::stable_sort(children.begin(), children.end(),
                    [](const auto& a, const auto& b) { return a.first < b.first; });
   Predicates parts;
-  for (const auto& [cost, child] : children) {
+  for (const auto& [rank, child] : children) {
     parts.push_back(compile(child, exempts));
   }
   if (parts.size() == 1) {

@@ -30,6 +30,8 @@ constexpr std::array attribute_table{
                   "A verified claim, by its name or a dotted path. Case matters."},
     AttributeInfo{Kind::user_agent, "user_agent", false,
                   "The User-Agent field, or the empty text if there is none."},
+    AttributeInfo{Kind::body, "body", true,
+                  "A field of a form or JSON body of at most 16KiB, by its name or a dotted path."},
 };
 
 constexpr std::array operator_table{

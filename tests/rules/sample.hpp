@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "penstock/rules/body.hpp"
 #include "penstock/rules/rule_set.hpp"
 #include "penstock/rules/vocabulary.hpp"
 
@@ -58,10 +59,11 @@ struct Sample {
   // Empty for an unauthenticated request.
   std::string user;
   std::string claims = "{}";
+  std::string body;
 };
 
 // A sample as the gateway hands it to the rules.
-class Visit final : UserSource {
+class Visit final : FactSource {
  public:
   explicit Visit(Sample sample)
       : sample_(std::move(sample)),
@@ -94,6 +96,7 @@ class Visit final : UserSource {
   Facts facts;
   Matcher matcher;
   int identity_lookups = 0;
+  int body_reads = 0;
 
  private:
   const identity::User* user() override {
@@ -101,7 +104,16 @@ class Visit final : UserSource {
     return sample_.user.empty() ? nullptr : &user_;
   }
 
+  const BodyFields* body() override {
+    ++body_reads;
+    if (!body_) {
+      body_ = BodyFields::parse(head_.fields, sample_.body);
+    }
+    return body_ ? &*body_ : nullptr;
+  }
+
   Sample sample_;
+  std::optional<BodyFields> body_;
   identity::User user_;
   http::RequestHead head_;
   base::TextStore store_;

@@ -22,11 +22,12 @@ enum class AttributeKind : std::uint8_t {
   user_id,
   claim,
   user_agent,
+  body,
 };
 
 struct Attribute {
   AttributeKind kind = AttributeKind::ip;
-  // The NAME of `header.NAME`, `query.NAME`, `cookie.NAME` and `claim.NAME`.
+  // The NAME of `header.NAME`, `query.NAME`, `cookie.NAME`, `claim.NAME` and `body.NAME`.
   std::string name;
 
   friend bool operator==(const Attribute&, const Attribute&) = default;

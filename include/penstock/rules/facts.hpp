@@ -12,25 +12,33 @@
 
 namespace penstock::rules {
 
-// Tells who the user is, the first time that a rule asks.
-class UserSource {
+class BodyFields;
+
+// Gives what a request's head does not hold, when a rule first asks for it.
+class FactSource {
  public:
   // Null if the request is unauthenticated.
   virtual const identity::User* user() = 0;
+  // Null if the body is not there. Asked only once the rest of a rule has matched.
+  virtual const BodyFields* body() { return nullptr; }
 
  protected:
-  ~UserSource() = default;
+  ~FactSource() = default;
 };
+
+using UserSource = FactSource;
 
 // The attributes of one request, each computed when first asked for. Reused from request to
 // request, so that it does not allocate.
 class Facts {
  public:
-  void reset(const http::Request& request, UserSource& users, base::TextStore& store);
+  void reset(const http::Request& request, FactSource& source, base::TextStore& store);
 
   // Empty if the attribute is missing. The span lasts until the next call, the text as long as
   // the request.
   std::span<const std::string_view> values(const Attribute& attribute);
+  // The same, as a limit's key has them: a body's are folded. Several that differ make no key.
+  std::span<const std::string_view> key_values(const Attribute& attribute);
 
   const http::Request& request() const { return *request_; }
   // The path, with a final slash whether or not it was sent with one.
@@ -56,7 +64,7 @@ class Facts {
   std::span<const Pair> cookies();
 
   const http::Request* request_ = nullptr;
-  UserSource* users_ = nullptr;
+  FactSource* source_ = nullptr;
   base::TextStore* store_ = nullptr;
   std::optional<const identity::User*> user_;
   // Each is empty until it has been asked for.

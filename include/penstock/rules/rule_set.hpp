@@ -37,6 +37,8 @@ class Matcher {
   void start(const RuleSet& rules, Facts& facts);
   // The position in `rules()` of the next rule that matches.
   std::optional<std::size_t> next();
+  // The rule that `next` is trying, or else the one that it tried last.
+  std::size_t position() const { return reached_ - 1; }
 
  private:
   std::optional<std::uint32_t> next_candidate();
