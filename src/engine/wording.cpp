@@ -5,15 +5,11 @@
 #include <fmt/core.h>
 
 #include "penstock/base/text.hpp"
+#include "penstock/challenge/look.hpp"
 #include "penstock/limit/strategy.hpp"
 
 namespace penstock::engine {
 namespace {
-
-constexpr std::string_view page_style =
-    ":root{color-scheme:light dark}"
-    "body{font:1.1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto;padding:0 1.5rem}"
-    "small{opacity:.7}";
 
 void append_html(std::string& out, std::string_view text) {
   for (const char c : text) {
@@ -73,11 +69,7 @@ void ProblemWording::set(const http::Problem& problem) {
                  R"({{"type":"about:blank","title":"{}","status":{},"detail":)", reason_, status_);
   base::append_json_string(json_opening_, detail_);
 
-  html_opening_.clear();
-  fmt::format_to(std::back_inserter(html_opening_),
-                 R"(<!doctype html><html lang=en><meta name=viewport content="width=device-width">)"
-                 "<title>{0} {1}</title><style>{2}</style><h1>{1}</h1><p>",
-                 status_, reason_, page_style);
+  html_opening_ = challenge::page_opening(reason_).append("<p>");
   append_html(html_opening_, detail_);
 }
 

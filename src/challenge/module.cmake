@@ -1,0 +1,1 @@
+penstock_embed(penstock_challenge src/challenge/solver.js)
