@@ -12,6 +12,15 @@ constexpr std::size_t large_piece = std::size_t{8} * 1024;
 
 }  // namespace
 
+void Channel::take_over(Channel& other, Watcher& watcher) {
+  socket_.take_over(other.socket_, watcher);
+  for (auto [to, from] : {std::pair(&input_, &other.input_), {&output_, &other.output_}}) {
+    to->release();
+    to->append(from->view());
+    from->release();
+  }
+}
+
 Io Channel::fill() {
   // Behind unread bytes, such as half a head, the block grows only as fast as it fills.
   return receive(input_.empty() ? read_size : input_.size());
@@ -46,9 +55,22 @@ void Channel::send(std::string_view bytes) {
 
 Io Channel::flush() {
   if (output_.empty()) {
-    return socket_.error() ? Io::failed : Io::ok;
+    return socket_.flush();
   }
   return has_room() && socket_.defer_write() ? Io::blocked : write_through("");
+}
+
+Transfer Channel::relay_from(Channel& source, std::size_t most) {
+  if (const Io flushed = output_.empty() ? socket_.flush() : write_through(""); flushed != Io::ok) {
+    return {flushed};
+  }
+  const std::size_t size = socket_.relay_from(source.socket_, most);
+  if (size > 0) {
+    source.streaming_ = size < most;
+    ++source.progress_;
+    ++progress_;
+  }
+  return {Io::ok, size};
 }
 
 [[gnu::flatten]] void Channel::write_behind() {
@@ -64,6 +86,7 @@ Io Channel::write_through(std::string_view extra) {
   output_.consume(from_output);
   if (transfer.result == Io::blocked) {
     output_.append(extra.substr(transfer.size - from_output));
+    output_.shrink();
   } else {
     output_.release();
   }

@@ -73,7 +73,8 @@ class Listener::Port : public std::enable_shared_from_this<Port> {
       // Not through Asio, which would tie the socket to this loop: any worker may get it.
       Tcp::endpoint peer;
       auto size = static_cast<socklen_t>(peer.capacity());
-      Descriptor socket(accept4(acceptor_.native_handle(), peer.data(), &size, SOCK_CLOEXEC));
+      Descriptor socket(
+          accept4(acceptor_.native_handle(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
       if (socket) {
         handler_.on_accept({std::move(socket), from_asio(peer).address});
       } else if (errno == EAGAIN) {

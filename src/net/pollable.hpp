@@ -22,9 +22,9 @@ class Pollable : public boost::intrusive_ref_counter<Pollable, boost::thread_uns
   virtual bool note_events(std::uint32_t events) = 0;
   virtual void tell_watcher() = 0;
 
+  Pacer::Stamp stamp = 0;
   // Null once the socket is closed.
   Stager* stager = nullptr;
-  Pacer::Stamp stamp = 0;
   // How often it may still read before the others have their turn.
   std::uint8_t reads_left = reads_per_turn;
   bool in_line = false;

@@ -2,13 +2,12 @@
 
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
+#include <sys/un.h>
 
-#include <algorithm>
-#include <array>
-
+#include "bypass.hpp"
+#include "penstock/net/proxy_header.hpp"
 #include "reactor.hpp"
-#include "tls_io.hpp"
+#include "tls_layer.hpp"
 
 namespace penstock::net {
 namespace {
@@ -18,173 +17,175 @@ void set_option(const Descriptor& socket, int level, int name, const Value& valu
   setsockopt(socket.get(), level, name, &value, sizeof(value));
 }
 
+// These two return false, with errno set, if they fail.
+bool start_connecting(Descriptor& socket, const sockaddr* address, std::size_t size) {
+  socket = Descriptor(::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  return socket && (connect(socket.get(), address, static_cast<socklen_t>(size)) == 0 ||
+                    errno == EINPROGRESS);
+}
+
+bool start_connecting(Descriptor& socket, const Endpoint& endpoint) {
+  if (endpoint.path.empty()) {
+    const Tcp::endpoint target = to_asio(endpoint);
+    return start_connecting(socket, target.data(), target.size());
+  }
+  sockaddr_un target{.sun_family = AF_UNIX};
+  if (endpoint.path.copy(target.sun_path, sizeof(target.sun_path)) == sizeof(target.sun_path)) {
+    errno = ENAMETOOLONG;
+    return false;
+  }
+  return start_connecting(socket, reinterpret_cast<const sockaddr*>(&target), sizeof(target));
+}
+
 }  // namespace
 
 struct Socket::State final : Pollable {
-  State(Loop& loop, Descriptor socket, Watcher& first_watcher, Stager& owner)
-      : poller(loop.reactor().poller), watcher(first_watcher), descriptor(std::move(socket)) {
+  State(Loop& loop, Watcher& first_watcher, Stager& owner)
+      : poller(loop.reactor().poller), watcher(&first_watcher) {
     stager = &owner;
     intrusive_ptr_add_ref(this);
   }
 
-  void fail(std::error_code cause) {
-    if (!error) {
-      error = cause;
-    }
-  }
-  void fail(int number) { fail(std::error_code(number, std::system_category())); }
-
   bool note_events(std::uint32_t events) override {
-    peer_closed = peer_closed || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-    const bool input = peer_closed || (events & EPOLLIN) != 0;
-    const bool room = !has_room && (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
-    has_input = has_input || input;
-    has_room = has_room || room;
+    link.peer_closed = link.peer_closed || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+    const bool input = link.peer_closed || (events & EPOLLIN) != 0;
+    const bool room = !link.has_room && (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0;
+    link.has_input = link.has_input || input;
     if ((events & EPOLLERR) != 0) {
       take_error();
     }
-    if (!connected && !error && has_room) {
-      connected = !tls || settle(tls_handshake(*tls, descriptor.get())) == Io::ok;
+    if (room) {
+      link.has_room = true;
+      flush();
+    }
+    if (!connected && !link.error && link.has_room) {
+      connected = !tls || tls->handshake() == Io::ok;
     }
     // While connecting, the watcher hears only the result.
-    return (connected || error) && (input || room);
+    return (connected || link.error) && (input || room);
   }
 
   void tell_watcher() override {
     if (stager != nullptr) {
-      watcher.on_ready();
+      watcher->on_ready();
     }
   }
 
   void take_error() {
     int number = 0;
     socklen_t size = sizeof(number);
-    getsockopt(descriptor.get(), SOL_SOCKET, SO_ERROR, &number, &size);
-    fail(number);
+    getsockopt(link.descriptor.get(), SOL_SOCKET, SO_ERROR, &number, &size);
+    link.fail(number);
   }
 
-  Io settle(const TlsStep& step) {
-    switch (step.result) {
-      case TlsStep::Result::ok:
-        return Io::ok;
-      case TlsStep::Result::needs_input:
-        has_input = false;
-        return Io::blocked;
-      case TlsStep::Result::needs_room:
-        has_room = false;
-        return Io::blocked;
-      default:
-        fail(step.error);
-        return Io::failed;
-    }
-  }
+  bool has_input() const { return link.has_input || (tls && tls->holds_input()); }
 
-  // libc's `recv` and `send` are cancellation points, at two atomic operations a call.
-  Transfer read_clear(std::span<char> space) {
-    // Even a failed socket is read: a peer's answer can sit in front of its reset.
-    const ssize_t size = syscall(SYS_recvfrom, descriptor.get(), space.data(), space.size(),
-                                 MSG_DONTWAIT, nullptr, nullptr);
-    if (size > 0) {
-      // A short read has emptied the socket, so asking again would only waste a call.
-      has_input = peer_closed || static_cast<std::size_t>(size) == space.size();
-      return {Io::ok, static_cast<std::size_t>(size)};
-    }
-    // EPIPE comes only from a peer that had already finished sending in good order.
-    if (size == 0 && (!error || error.value() == EPIPE)) {
-      return {Io::ended};
-    }
-    if (error || errno != EAGAIN) {
-      fail(errno);
-      return {Io::failed};
-    }
-    has_input = false;
-    return {Io::blocked};
-  }
-
-  Transfer read_tls(std::span<char> space) {
-    const TlsStep step = tls_read(*tls, space);
-    return {step.result == TlsStep::Result::ended ? Io::ended : settle(step), step.size};
-  }
-
-  Transfer write_clear(std::string_view first, std::string_view second) {
-    constexpr int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-    std::array parts{iovec{const_cast<char*>(first.data()), first.size()},
-                     iovec{const_cast<char*>(second.data()), second.size()}};
-    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
-    const ssize_t sent = second.empty() ? syscall(SYS_sendto, descriptor.get(), first.data(),
-                                                  first.size(), flags, nullptr, 0)
-                                        : sendmsg(descriptor.get(), &message, flags);
-    if (sent < 0 && errno != EAGAIN) {
-      fail(errno);
-      return {Io::failed};
-    }
-    const std::size_t size = std::max<ssize_t>(sent, 0);
-    has_room = size == first.size() + second.size();
-    return {has_room ? Io::ok : Io::blocked, size};
-  }
-
-  Transfer write_tls(std::string_view first, std::string_view second) {
-    Transfer total;
-    for (std::string_view rest : {first, second}) {
-      while (total.result == Io::ok && !rest.empty()) {
-        const TlsStep step = tls_write(*tls, rest);
-        rest.remove_prefix(step.size);
-        total = {settle(step), total.size + step.size};
+  // Looks before it takes, because what follows the header is not its to keep.
+  [[gnu::noinline]] Io read_proxy_header(std::span<char> scratch) {
+    Transfer step{link.error ? Io::failed : Io::blocked};
+    while (step.result == Io::blocked) {
+      const Transfer seen = link.read(scratch, MSG_PEEK);
+      if (seen.result != Io::ok) {
+        return seen.result;
       }
+      step = proxy_header->read({scratch.data(), seen.size});
+      link.read(scratch.first(step.size));
     }
-    return total;
+    if (step.result == Io::ok) {
+      peer = proxy_header->client().value_or(peer);
+      proxy_header.reset();
+    } else {
+      link.fail(EPROTO);
+    }
+    return step.result;
   }
 
-  Poller& poller;
-  Watcher& watcher;
-  TlsSession tls;
-  std::error_code error;
-  Descriptor descriptor;
+  Transfer read(std::span<char> space) {
+    if (const Io begun = proxy_header ? read_proxy_header(space) : Io::ok; begun != Io::ok) {
+      return {begun};
+    }
+    return tls ? tls->read(space) : link.read(space);
+  }
+
+  Io flush() {
+    if (tls) {
+      return tls->flush();
+    }
+    if (!bypass.empty()) {
+      return bypass.flush(link);
+    }
+    return link.error ? Io::failed : Io::ok;
+  }
+
   bool connected = false;
-  bool has_input = false;
-  bool has_room = false;
-  bool peer_closed = false;
   bool ended = false;
+  bool resets = false;
+  // Holds bytes only while the link has no room.
+  Bypass bypass;
+  Poller& poller;
+  Watcher* watcher;
+  Link link;
+  std::unique_ptr<ProxyHeader> proxy_header;
+  std::unique_ptr<TlsLayer> tls;
+  http::Address peer;
 };
 
-void Socket::adopt(Loop& loop, Descriptor connected, Watcher& watcher) {
+void Socket::adopt(Loop& loop, Accepted accepted, Watcher& watcher) {
   close();
-  state_ = new State(loop, std::move(connected), watcher, stager_);
-  state_->connected = state_->has_room = true;
-  if (!state_->poller.watch(state_->descriptor.get(), *state_)) {
-    state_->fail(errno);
-    state_->connected = false;
+  state_ = new State(loop, watcher, stager_);
+  Link& link = state_->link;
+  link.descriptor = std::move(accepted.socket);
+  state_->peer = accepted.peer;
+  if (accepted.proxy_protocol) {
+    state_->proxy_header = std::make_unique<ProxyHeader>();
   }
+  if (accepted.tls) {
+    state_->tls = std::make_unique<TlsLayer>(link, std::move(accepted.tls));
+  }
+  state_->connected = link.has_room = state_->poller.watch(link.descriptor.get(), *state_);
+  if (!state_->connected) {
+    link.fail(errno);
+  }
+}
+
+void Socket::take_over(Socket& other, Watcher& watcher) {
+  close();
+  state_ = std::exchange(other.state_, nullptr);
+  state_->stager = &stager_;
+  state_->watcher = &watcher;
 }
 
 void Socket::connect(Loop& loop, const Endpoint& endpoint, Watcher& watcher, TlsSession tls) {
   close();
-  const Tcp::endpoint target = to_asio(endpoint);
-  const int number =
-      socket(target.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  const bool started = number >= 0 && (::connect(number, target.data(),
-                                                 static_cast<socklen_t>(target.size())) == 0 ||
-                                       errno == EINPROGRESS);
-  state_ = new State(loop, Descriptor(number), watcher, stager_);
-  state_->tls = std::move(tls);
-  if (started && state_->poller.watch(number, *state_)) {
-    set_option(state_->descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
-  } else {
-    state_->fail(errno);
+  state_ = new State(loop, watcher, stager_);
+  Link& link = state_->link;
+  if (tls) {
+    state_->tls = std::make_unique<TlsLayer>(link, std::move(tls));
+  }
+  if (!start_connecting(link.descriptor, endpoint) ||
+      !state_->poller.watch(link.descriptor.get(), *state_)) {
+    link.fail(errno);
     state_->poller.line_up(*state_);
+  } else if (endpoint.path.empty()) {
+    set_option(link.descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
   }
 }
 
 void Socket::close() {
   if (State* state = std::exchange(state_, nullptr)) {
+    if (state->tls && !state->resets) {
+      state->tls->say_goodbye();
+    }
+    state->bypass.discard();
     state->stager = nullptr;
-    state->descriptor = Descriptor();
+    state->link.descriptor = Descriptor();
     intrusive_ptr_release(state);
   }
 }
 
 void Socket::reset_on_close() {
-  set_option(state_->descriptor, SOL_SOCKET, SO_LINGER, linger{1, 0});
+  state_->resets = true;
+  set_option(state_->link.descriptor, SOL_SOCKET, SO_LINGER, linger{1, 0});
 }
 
 bool Socket::connected() const {
@@ -192,33 +193,47 @@ bool Socket::connected() const {
 }
 
 std::error_code Socket::error() const {
-  return state_ == nullptr ? std::error_code() : state_->error;
+  return state_ == nullptr ? std::error_code() : state_->link.error;
+}
+
+const http::Address& Socket::peer() const {
+  static constexpr http::Address nobody;
+  return state_ == nullptr ? nobody : state_->peer;
+}
+
+bool Socket::secure() const {
+  return state_ != nullptr && state_->tls;
+}
+
+std::string_view Socket::protocol() const {
+  return secure() ? state_->tls->protocol() : std::string_view();
 }
 
 bool Socket::peer_has_closed() const {
-  return state_->peer_closed;
+  return state_->link.peer_closed;
 }
 
 bool Socket::is_quiet() const {
-  return connected() && !state_->has_input && !state_->error;
+  return connected() && !state_->link.has_input && !state_->link.error &&
+         !(state_->tls && state_->tls->is_mid_record());
 }
 
 bool Socket::readable() {
   if (!connected()) {
     return static_cast<bool>(error());
   }
-  if (state_->has_input && state_->reads_left == 0) {
+  if (state_->has_input() && state_->reads_left == 0) {
     state_->poller.line_up(*state_);
     return false;
   }
-  return state_->has_input || state_->error;
+  return state_->has_input() || state_->link.error;
 }
 
 Transfer Socket::read(std::span<char> space) {
   if (state_->ended || !state_->connected) {
     return {state_->ended ? Io::ended : Io::failed};
   }
-  const Transfer transfer = state_->tls ? state_->read_tls(space) : state_->read_clear(space);
+  const Transfer transfer = state_->read(space);
   state_->ended = transfer.result == Io::ended;
   if (transfer.result == Io::ok && state_->reads_left > 0) {
     --state_->reads_left;
@@ -227,7 +242,8 @@ Transfer Socket::read(std::span<char> space) {
 }
 
 bool Socket::defer_write() {
-  return connected() && state_->has_room && !state_->error && state_->poller.defer_write(*state_);
+  return connected() && state_->link.has_room && !state_->link.error &&
+         state_->poller.defer_write(*state_);
 }
 
 Transfer Socket::write(std::string_view first, std::string_view second) {
@@ -235,21 +251,45 @@ Transfer Socket::write(std::string_view first, std::string_view second) {
   if (connected() && error()) {
     return {Io::failed};
   }
-  if (!connected() || !state_->has_room) {
+  if (!connected() || !state_->link.has_room) {
     return {Io::blocked};
   }
-  return state_->tls ? state_->write_tls(first, second) : state_->write_clear(first, second);
+  return state_->tls ? state_->tls->write(first, second) : state_->link.write(first, second);
+}
+
+Io Socket::flush() {
+  return state_ == nullptr ? Io::ok : state_->flush();
+}
+
+bool Socket::is_bare() const {
+  return connected() && !state_->tls;
+}
+
+std::size_t Socket::relay_from(Socket& source, std::size_t most) {
+  if (!source.readable() || source.error()) {
+    return 0;
+  }
+  const std::size_t size = state_->bypass.fill(source.state_->link, most);
+  if (size > 0) {
+    --source.state_->reads_left;
+    state_->flush();
+  }
+  return size;
 }
 
 void Socket::finish_writing() {
-  shutdown(state_->descriptor.get(), SHUT_WR);
+  if (state_->tls) {
+    state_->tls->finish_writing();
+  } else {
+    shutdown(state_->link.descriptor.get(), SHUT_WR);
+  }
 }
 
 base::Duration Socket::since_last_delivery() const {
   tcp_info info{};
   socklen_t size = sizeof(info);
   if (!connected() ||
-      getsockopt(state_->descriptor.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) {
+      getsockopt(state_->link.descriptor.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) {
     return base::Duration::max();
   }
   // Sending alone may be retransmission, and an ACK alone may answer a window probe.

@@ -12,11 +12,24 @@ class Pipe {
  public:
   enum class State : std::uint8_t { needs_input, needs_room, done, source_failed, sink_failed };
 
-  // `on_bytes` sees each piece, and `on_trailers` may change the trailers.
+  // `on_bytes` sees each piece, and `on_trailers` may change the trailers. With `unseen_bytes`,
+  // parts of a large body may go past `on_bytes` inside the kernel, and are added to that count
+  // instead.
   template <typename OnBytes, typename OnTrailers>
-  State run(wire::Duplex& source, wire::Duplex& sink, OnBytes on_bytes, OnTrailers on_trailers) {
+  State run(wire::Duplex& source, wire::Duplex& sink, OnBytes on_bytes, OnTrailers on_trailers,
+            std::uint64_t* unseen_bytes = nullptr) {
     // Small pieces are gathered for as long as more are at hand, and leave in one write.
     while (!ended_ && (sink.has_room() || sink.flush() == net::Io::ok)) {
+      if (large_ && unseen_bytes != nullptr) {
+        const net::Transfer passed = source.pass_body(sink);
+        *unseen_bytes += passed.size;
+        if (passed.result != net::Io::ok) {
+          break;
+        }
+        if (passed.size > 0) {
+          continue;
+        }
+      }
       const wire::Piece piece = source.read_body();
       if (piece.result == net::Io::failed) {
         return state_ = State::source_failed;
@@ -25,6 +38,7 @@ class Pipe {
         break;
       }
       if (piece.result == net::Io::ok) {
+        large_ = large_ || piece.bytes.size() >= large_piece;
         on_bytes(piece.bytes);
         sink.write_body(piece.bytes);
       } else {
@@ -50,8 +64,11 @@ class Pipe {
   bool ended() const { return ended_; }
 
  private:
+  static constexpr std::size_t large_piece = 2048;
+
   State state_ = State::needs_input;
   bool ended_ = false;
+  bool large_ = false;
 };
 
 }  // namespace penstock::proxy

@@ -1,8 +1,14 @@
 #include "penstock/wire/http1_duplex.hpp"
 
 namespace penstock::wire {
+namespace {
 
 using net::Io;
+
+// Below this, one read and one write cost less than a bypass.
+constexpr std::uint64_t least_passed = std::uint64_t{32} * 1024;
+
+}  // namespace
 
 template <typename Head>
 void Http1Duplex<Head>::attach(net::Channel& channel) {
@@ -79,6 +85,24 @@ Io Http1Duplex<Head>::flush() {
     channel_->socket().finish_writing();
   }
   return flushed;
+}
+
+template <typename Head>
+net::Transfer Http1Duplex<Head>::pass_body(Duplex& sink) {
+  const std::uint64_t left = tunnel_ ? 0 : reader_.body_left();
+  if (left < least_passed || !channel_->input().empty() || !channel_->socket().is_bare()) {
+    return {};
+  }
+  net::Channel* output = sink.bare_output();
+  const net::Transfer passed =
+      output != nullptr ? output->relay_from(*channel_, left) : net::Transfer{};
+  reader_.skip_body(passed.size);
+  return passed;
+}
+
+template <typename Head>
+net::Channel* Http1Duplex<Head>::bare_output() {
+  return framing_ == Framing::length && channel_->socket().is_bare() ? channel_ : nullptr;
 }
 
 template <typename Head>

@@ -117,11 +117,23 @@ struct Http1Reader<Head>::State {
     head.has_body = !parser->is_done();
     if (const auto length = parser->content_length()) {
       head.content_length = *length;
+      counted = head.has_body && !parser->chunked();
+      body_left = counted ? *length : 0;
     }
     // Asked now, because a trailer could change Beast's answer.
     keep_alive = parser->keep_alive();
     problem = check_head(head, limits);
     return problem ? Io::failed : Io::ok;
+  }
+
+  Piece read_counted(net::Buffer& input) {
+    const std::string_view bytes = input.view().substr(0, body_left);
+    if (bytes.empty()) {
+      return {body_left == 0 ? Io::ended : Io::blocked};
+    }
+    input.consume(bytes.size());
+    body_left -= bytes.size();
+    return {Io::ok, bytes};
   }
 
   // Checks the chunk lines and trailers that were parsed, and those still waiting for their end.
@@ -142,6 +154,9 @@ struct Http1Reader<Head>::State {
   Parsed<Head> parsed;
   std::optional<Http1Parser<Head>> parser;
   std::optional<http::Problem> problem;
+  // A body of known length is counted here, since its bytes may never be seen.
+  bool counted = false;
+  std::uint64_t body_left = 0;
   std::uint64_t body_bytes = 0;
   // Since the last body byte.
   std::uint64_t framing_bytes = 0;
@@ -180,8 +195,8 @@ void Http1Reader<Head>::start(const ReadLimits& limits, bool answers_head_reques
   state.tried = state.searched = 0;
   state.parser.reset();
   state.problem.reset();
-  state.body_bytes = state.framing_bytes = 0;
-  state.keep_alive = false;
+  state.body_left = state.body_bytes = state.framing_bytes = 0;
+  state.counted = state.keep_alive = false;
 }
 
 template <typename Head>
@@ -201,6 +216,9 @@ Io Http1Reader<Head>::read_head(net::Buffer& input) {
 template <typename Head>
 Piece Http1Reader<Head>::read_body(net::Buffer& input) {
   State& state = *state_;
+  if (state.counted && !state.problem) {
+    return state.read_counted(input);
+  }
   while (!state.problem && !state.parser->is_done() && !input.empty()) {
     const std::string_view bytes = input.view();
     boost::beast::error_code error;
@@ -227,6 +245,16 @@ Piece Http1Reader<Head>::read_body(net::Buffer& input) {
     return {Io::failed};
   }
   return {state.parser->is_done() ? Io::ended : Io::blocked};
+}
+
+template <typename Head>
+std::uint64_t Http1Reader<Head>::body_left() const {
+  return state_->problem ? 0 : state_->body_left;
+}
+
+template <typename Head>
+void Http1Reader<Head>::skip_body(std::size_t size) {
+  state_->body_left -= size;
 }
 
 template <typename Head>
@@ -262,7 +290,7 @@ bool Http1Reader<Head>::keep_alive() const {
 
 template <typename Head>
 bool Http1Reader<Head>::done() const {
-  return state_->parser && state_->parser->is_done();
+  return state_->counted ? state_->body_left == 0 : state_->parser && state_->parser->is_done();
 }
 
 template class Http1Reader<http::RequestHead>;

@@ -17,11 +17,18 @@ class Channel final : private Stager {
   Buffer& input() { return input_; }
   Buffer& output() { return output_; }
 
+  // Goes on with the connection and the bytes of `other`, for a new watcher.
+  void take_over(Channel& other, Watcher& watcher);
+
   // Reads more into `input`. Invalidates views into it.
   Io fill();
   // Queues bytes after `output`. Large pieces go out at once, so that they need no copy.
   void send(std::string_view bytes);
+  // `ok` once the kernel has every byte. An empty `output` alone does not mean that.
   Io flush();
+  // Sends up to `most` bytes that `source` has yet to read, without copying them. Both sockets must
+  // be bare. The result is that of this channel; with `ok` and no bytes, use the source's `fill`.
+  Transfer relay_from(Channel& source, std::size_t most);
   // Whether more may be queued without flushing. This is what bounds a stream's memory.
   bool has_room() const { return output_.size() < batch_size; }
   // Changes whenever bytes move in either direction.

@@ -13,8 +13,12 @@ namespace penstock::net {
 struct Endpoint {
   http::Address address;
   std::uint16_t port = 0;
+  // If it is set, this is a Unix socket, and the address and port mean nothing.
+  std::string path;
 
-  std::string to_string() const { return http::HostPort{address.to_string(), port}.to_string(); }
+  std::string to_string() const {
+    return path.empty() ? http::HostPort{address.to_string(), port}.to_string() : "unix:" + path;
+  }
   friend auto operator<=>(const Endpoint&, const Endpoint&) = default;
 };
 

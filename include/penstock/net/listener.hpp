@@ -4,16 +4,10 @@
 #include <vector>
 
 #include "penstock/http/authority.hpp"
-#include "penstock/net/descriptor.hpp"
-#include "penstock/net/endpoint.hpp"
 #include "penstock/net/loop.hpp"
+#include "penstock/net/socket.hpp"
 
 namespace penstock::net {
-
-struct Accepted {
-  Descriptor socket;
-  http::Address peer;
-};
 
 class AcceptHandler {
  public:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <system_error>
@@ -47,6 +48,14 @@ class Stager {
   ~Stager() = default;
 };
 
+// A new connection, and what its listener expects it to begin with.
+struct Accepted {
+  Descriptor socket;
+  http::Address peer;
+  bool proxy_protocol = false;
+  std::shared_ptr<const TlsServer> tls;
+};
+
 // A stream socket that never waits. No operation is left pending with a buffer, so a connection
 // holds memory only while it has bytes, and may be destroyed at any time.
 class Socket {
@@ -56,24 +65,44 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
   ~Socket() { close(); }
 
-  void adopt(Loop& loop, Descriptor connected, Watcher& watcher);
+  // A PROXY header and a handshake happen inside `read`, which is blocked until they are done.
+  void adopt(Loop& loop, Accepted accepted, Watcher& watcher);
+  void adopt(Loop& loop, Descriptor connected, Watcher& watcher) {
+    adopt(loop, Accepted{.socket = std::move(connected)}, watcher);
+  }
+  // Leaves `other` closed.
+  void take_over(Socket& other, Watcher& watcher);
   // Until the watcher is told how it went, reads and writes are blocked.
   void connect(Loop& loop, const Endpoint& endpoint, Watcher& watcher, TlsSession tls = {});
   void close();
-  // Makes `close` send a reset, which no peer can take for the end of a message.
+  // Makes `close` send a reset and no closing alert of TLS, which no peer can take for the end of a
+  // message.
   void reset_on_close();
 
   bool connected() const;
-  // Why the socket has failed, if it has.
+  // Why the socket has failed, if it has. The message says why a certificate was not trusted.
   std::error_code error() const;
+  // Of an accepted socket: its peer, or the client that the PROXY header has named.
+  const http::Address& peer() const;
+  bool secure() const;
+  // What ALPN has chosen, if anything.
+  std::string_view protocol() const;
 
   // Whether `read` is worth its buffer. If not, the watcher will be told when it is.
   bool readable();
+  // A TLS server that closes without its closing alert has `failed`, not `ended`.
   Transfer read(std::span<char> space);
   // Asks for `write_behind` at the end of the loop's turn. False if it is better to write now.
   bool defer_write();
-  // Sends as much of both as fits. Blocked means that some is left.
+  // Takes as much of both as fits. Blocked means that some is left, or waits for `flush`.
   Transfer write(std::string_view first, std::string_view second = {});
+  // Blocked while bytes that were taken have yet to reach the kernel. They go on by themselves.
+  Io flush();
+  // Whether its bytes are on the wire as they are, which `relay_from` needs of both sockets.
+  bool is_bare() const;
+  // Sends bytes of `source` without copying them, once `flush` is `ok`. If it returns 0, a `read`
+  // of the source will give them or say why not.
+  std::size_t relay_from(Socket& source, std::size_t most);
   void finish_writing();
   // Whether a FIN or a reset has come, even behind unread bytes.
   bool peer_has_closed() const;

@@ -7,6 +7,10 @@
 #include "penstock/http/fields.hpp"
 #include "penstock/net/socket.hpp"
 
+namespace penstock::net {
+class Channel;
+}
+
 namespace penstock::wire {
 
 struct Piece {
@@ -31,6 +35,12 @@ class Duplex {
   virtual void write_body(std::string_view bytes) = 0;
   virtual void end_body(const http::Fields& trailers) = 0;
   virtual net::Io flush() = 0;
+
+  // Moves some of the body straight to `sink`, unseen, where that is possible and pays. The result
+  // is that of the sink. With `ok` and no bytes, use `read_body`.
+  virtual net::Transfer pass_body(Duplex& /*sink*/) { return {}; }
+  // The channel that takes the body's bytes just as they are, if there is one.
+  virtual net::Channel* bare_output() { return nullptr; }
 
   // After a switch to WebSocket, both bodies start anew and are all that the peers send.
   virtual void begin_tunnel() = 0;

@@ -30,6 +30,8 @@ class Http1Duplex final : public Duplex {
   void write_body(std::string_view bytes) override;
   void end_body(const http::Fields& trailers) override;
   net::Io flush() override;
+  net::Transfer pass_body(Duplex& sink) override;
+  net::Channel* bare_output() override;
   void begin_tunnel() override;
   std::uint32_t progress() const override { return channel_->progress(); }
   base::Duration since_last_delivery() const override {

@@ -33,6 +33,10 @@ class Http1Reader {
 
   net::Io read_head(net::Buffer& input);
   Piece read_body(net::Buffer& input);
+  // How much is still to come of a body whose head gave its length. Otherwise 0.
+  std::uint64_t body_left() const;
+  // So many of those bytes have gone past the input.
+  void skip_body(std::size_t size);
   // The input has ended in good order: `ended` if that ends the body, else `failed`.
   net::Io end_input();
 
