@@ -7,7 +7,7 @@
 
 #include "penstock/config/settings.hpp"
 #include "penstock/net/loop.hpp"
-#include "penstock/upstream/resolver.hpp"
+#include "penstock/net/resolver.hpp"
 #include "penstock/upstream/retry_budget.hpp"
 #include "penstock/upstream/stream.hpp"
 
@@ -24,7 +24,7 @@ struct Target {
 
   config::Upstream settings;
   std::string authority;
-  Resolver resolver;
+  net::Resolver resolver;
 };
 
 // How much a request minds that an upstream may close an idle connection just as it is reused.

@@ -6,7 +6,7 @@
 #include "penstock/http/authority.hpp"
 #include "penstock/net/endpoint.hpp"
 
-namespace penstock::upstream {
+namespace penstock::net {
 
 // Keeps a name's addresses current, on a thread of its own, because containers move. Workers
 // share it.
@@ -20,7 +20,7 @@ class Resolver {
   // Changes whenever `current` does. Cheap enough to read for each request.
   std::uint32_t version() const;
   // Null until the first lookup has ended.
-  std::shared_ptr<const net::Resolution> current() const;
+  std::shared_ptr<const Resolution> current() const;
   // Looks again soon: the known addresses do not work.
   void doubt();
 
@@ -29,4 +29,4 @@ class Resolver {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace penstock::upstream
+}  // namespace penstock::net

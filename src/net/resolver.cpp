@@ -1,4 +1,4 @@
-#include "penstock/upstream/resolver.hpp"
+#include "penstock/net/resolver.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-namespace penstock::upstream {
+namespace penstock::net {
 namespace {
 
 constexpr std::chrono::seconds usual_gap{3};
@@ -16,18 +16,18 @@ constexpr std::chrono::milliseconds shortest_gap{250};
 
 struct Resolver::State {
   // Call with the mutex held.
-  void publish(net::Resolution next) {
+  void publish(Resolution next) {
     const bool keep = current && (next.temporary_failure ||
                                   std::ranges::is_permutation(current->endpoints, next.endpoints));
     if (!keep) {
-      current = std::make_shared<const net::Resolution>(std::move(next));
+      current = std::make_shared<const Resolution>(std::move(next));
       ++version;
     }
   }
 
   void keep_current(const http::HostPort& place) {
     while (true) {
-      net::Resolution next = net::resolve(place);
+      Resolution next = resolve(place);
       std::unique_lock lock(mutex);
       publish(std::move(next));
       wake.wait_for(lock, shortest_gap, [this] { return stopping; });
@@ -42,14 +42,14 @@ struct Resolver::State {
   std::atomic<std::uint32_t> version{0};
   std::mutex mutex;
   std::condition_variable wake;
-  std::shared_ptr<const net::Resolution> current;
+  std::shared_ptr<const Resolution> current;
   bool doubted = false;
   bool stopping = false;
 };
 
 Resolver::Resolver(const http::HostPort& place) : state_(std::make_shared<State>()) {
   if (http::Address::parse(place.host)) {
-    state_->publish(net::resolve(place));
+    state_->publish(resolve(place));
   } else {
     // Detached, because a lookup cannot be interrupted and must not hold up a reload or the exit.
     std::thread([state = state_, place] { state->keep_current(place); }).detach();
@@ -66,7 +66,7 @@ std::uint32_t Resolver::version() const {
   return state_->version.load(std::memory_order_relaxed);
 }
 
-std::shared_ptr<const net::Resolution> Resolver::current() const {
+std::shared_ptr<const Resolution> Resolver::current() const {
   const std::lock_guard lock(state_->mutex);
   return state_->current;
 }
@@ -77,4 +77,4 @@ void Resolver::doubt() {
   state_->wake.notify_one();
 }
 
-}  // namespace penstock::upstream
+}  // namespace penstock::net
