@@ -1,6 +1,8 @@
 #include "penstock/identity/authenticator.hpp"
 
 #include "credentials.hpp"
+#include "penstock/identity/api_keys.hpp"
+#include "penstock/identity/directory.hpp"
 #include "token.hpp"
 #include "user_cache.hpp"
 
@@ -12,6 +14,16 @@ constexpr CacheSize default_limit{.entries = 32'768, .bytes = std::size_t{16} <<
 bool verify_alike(const JwtSettings& a, const JwtSettings& b) {
   return a.keys == b.keys && a.issuer == b.issuer && a.audiences == b.audiences &&
          a.claim == b.claim;
+}
+
+Authentication from_api_key(const ApiKeySettings& settings, const http::Fields& fields) {
+  const std::string_view key = find_api_key(settings, fields);
+  if (key.empty()) {
+    return {};
+  }
+  std::shared_ptr<const User> user = settings.keys->find(key);
+  return user ? Authentication{.user = std::move(user)}
+              : Authentication{.failure = "unknown_api_key"};
 }
 
 }  // namespace
@@ -27,12 +39,26 @@ Authenticator& Authenticator::operator=(Authenticator&& other) noexcept = defaul
 Authenticator::~Authenticator() = default;
 
 Authentication Authenticator::authenticate(const Settings& settings, const http::Request& request,
-                                           base::Instant wall_time) {
+                                           base::Moment now, const Caller& caller) {
   const http::Fields& fields = request.head->fields;
   Authentication result;
-  if (settings.jwt) {
-    if (const std::string_view token = find_token(*settings.jwt, fields); !token.empty()) {
-      result = from_token(*settings.jwt, token, wall_time);
+  const std::string_view token = settings.jwt ? find_token(*settings.jwt, fields) : "";
+  if (settings.jwt && !token.empty()) {
+    result = from_token(*settings.jwt, token, now.wall());
+  }
+  // Sources may share a field. Why a real JWT failed says more than that nobody else knows it.
+  const auto consider = [&](Authentication next) {
+    if (next.user || next.pending_until || (!next.failure.empty() && !has_jwt_form(token))) {
+      result = std::move(next);
+    }
+  };
+  if (!result.user && settings.api_keys) {
+    consider(from_api_key(*settings.api_keys, fields));
+  }
+  if (!result.user && settings.directory) {
+    consider(settings.directory->find(request, now.time, caller, credentials_));
+    if (result.pending_until) {
+      return result;
     }
   }
   if (!result.user && settings.header && settings.header->from.contains(request.peer)) {

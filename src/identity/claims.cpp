@@ -1,7 +1,5 @@
 #include "claims.hpp"
 
-#include "penstock/identity/authenticator.hpp"
-
 namespace penstock::identity {
 namespace {
 
@@ -33,6 +31,16 @@ void append_claim(const Json& claims, std::string_view name,
                                 : append_claim(*member, name.substr(end + 1), values);
     }
   }
+}
+
+std::shared_ptr<const User> user_from_claims(Json claims, std::string_view id_claim) {
+  std::vector<std::string_view> ids;
+  append_claim(claims, id_claim, ids);
+  if (ids.size() != 1 || ids.front().empty()) {
+    return nullptr;
+  }
+  std::string id(ids.front());
+  return std::make_shared<const User>(std::move(id), std::move(claims));
 }
 
 void User::claim_values(std::string_view name, std::vector<std::string_view>& values) const {

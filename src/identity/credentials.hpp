@@ -7,7 +7,9 @@
 
 namespace penstock::identity {
 
-// Empty if the request has none.
+// Each is empty if the request has none.
 std::string_view find_token(const JwtSettings& settings, const http::Fields& fields);
+std::string_view find_api_key(const ApiKeySettings& settings, const http::Fields& fields);
+std::string_view find_cookie(const http::Fields& fields, std::string_view cookie);
 
 }  // namespace penstock::identity

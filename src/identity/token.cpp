@@ -61,14 +61,8 @@ std::string_view read_claims(const JwtSettings& settings, Json claims, Grant& gr
   if (!settings.audiences.empty() && !names_audience(claims, settings.audiences)) {
     return "audience";
   }
-  std::vector<std::string_view> ids;
-  append_claim(claims, settings.claim, ids);
-  if (ids.size() != 1 || ids.front().empty()) {
-    return "no_user_id";
-  }
-  std::string id(ids.front());
-  grant.user = std::make_shared<const User>(std::move(id), std::move(claims));
-  return {};
+  grant.user = user_from_claims(std::move(claims), settings.claim);
+  return grant.user ? "" : "no_user_id";
 }
 
 }  // namespace
@@ -86,11 +80,15 @@ Authentication Grant::at(base::Instant wall_time, base::Duration leeway) const {
   return {.user = user};
 }
 
+bool has_jwt_form(std::string_view token) {
+  return std::count(token.begin(), token.end(), '.') == 2;
+}
+
 std::string_view verify_token(const JwtSettings& settings, std::string_view token, Grant& grant) {
   if (token.size() > max_token_size) {
     return "too_large";
   }
-  if (std::count(token.begin(), token.end(), '.') != 2) {
+  if (!has_jwt_form(token)) {
     return "malformed";
   }
   if (const auto failure = check_signature(*settings.keys, token); !failure.empty()) {

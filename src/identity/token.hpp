@@ -17,6 +17,8 @@ struct Grant {
   Authentication at(base::Instant wall_time, base::Duration leeway) const;
 };
 
+bool has_jwt_form(std::string_view token);
+
 // Checks all of a JWT but the time, so the result holds for as long as the settings do. Returns
 // why the token is not believed, or fills `grant` and returns the empty text.
 std::string_view verify_token(const JwtSettings& settings, std::string_view token, Grant& grant);

@@ -11,6 +11,7 @@
 #include "penstock/base/text_store.hpp"
 #include "penstock/base/time.hpp"
 #include "penstock/http/gateway.hpp"
+#include "penstock/identity/inquiry.hpp"
 #include "penstock/identity/json.hpp"
 #include "penstock/identity/settings.hpp"
 
@@ -41,13 +42,28 @@ struct Authentication {
   std::string_view failure;
   // A token came, but no key set has been fetched yet.
   bool keys_missing = false;
+  // A lookup is under way. Ask again when woken, or at this limiter time.
+  std::optional<base::Instant> pending_until;
 };
 
-// Removes the identity header unless the peer may send it. A repeated credential is a problem.
+// The request on whose behalf a lookup may be made.
+struct Caller {
+  // With none, nothing is asked or pending, and only a remembered answer counts.
+  Inquiry* inquiry = nullptr;
+  base::Waker* waker = nullptr;
+  int ipv6_prefix = 64;
+};
+
+// Removes the identity header unless the peer may send it, and the `forward_as` header. A repeated
+// credential is a problem.
 std::optional<http::Problem> screen_credentials(const Settings& settings, http::Fields& fields,
                                                 const http::Address& peer);
 // Removes the fields that carry credentials from trailers, whoever sent them.
 void screen_trailers(const Settings& settings, http::Fields& trailers);
+// Makes the `forward_as` header hold the user's id, percent-encoded where it has `%` or anything
+// but visible ASCII. With no user there is no such header. Call it after the last `authenticate`.
+void forward_user(const Settings& settings, const User* user, http::Fields& fields,
+                  base::TextStore& store);
 
 struct CacheSize {
   std::size_t entries = 0;
@@ -67,8 +83,15 @@ class Authenticator {
   Authenticator& operator=(Authenticator&& other) noexcept;
   ~Authenticator();
 
+  // The first source that succeeds. While the caller keeps its inquiry, a later call gives the
+  // answer that an earlier one left pending.
   Authentication authenticate(const Settings& settings, const http::Request& request,
-                              base::Instant wall_time);
+                              base::Moment now, const Caller& caller);
+  // For those who cannot wait.
+  Authentication authenticate(const Settings& settings, const http::Request& request,
+                              base::Instant wall_time) {
+    return authenticate(settings, request, {wall_time}, {});
+  }
 
   CacheSize remembered_tokens() const;
 
@@ -82,6 +105,8 @@ class Authenticator {
   std::unique_ptr<UserCache> tokens_;
   // Only saves an allocation for each request.
   std::unique_ptr<UserCache> header_users_;
+  // Likewise.
+  std::string credentials_;
 };
 
 }  // namespace penstock::identity

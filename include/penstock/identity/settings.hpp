@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,33 @@ struct JwtSettings {
   std::optional<std::string> cookie;
 };
 
+class ApiKeys;
+
+struct ApiKeySettings {
+  // In `Authorization`, the key follows `Bearer`.
+  std::string header = "X-Api-Key";
+  std::shared_ptr<const ApiKeys> keys;
+};
+
+// How to ask an application who sent a request.
+struct LookupSettings {
+  http::Url url;
+  // The names of the request's credentials, which are all that is sent of it.
+  std::vector<std::string> headers;
+  std::vector<std::string> cookies;
+  std::string user_header = "X-User-Id";
+  // If set, the id is this member of a JSON body, and the body holds the claims.
+  std::optional<std::string> user_json;
+  base::Duration ttl = std::chrono::seconds(60);
+  base::Duration timeout = std::chrono::seconds(1);
+  // How many unknown credentials one client may have looked up in a minute.
+  std::int64_t misses_per_address = 120;
+
+  friend bool operator==(const LookupSettings&, const LookupSettings&) = default;
+};
+
+class Directory;
+
 struct HeaderSettings {
   std::string name = "X-User-Id";
   http::AddressSet from;
@@ -43,9 +71,15 @@ struct HeaderSettings {
 
 struct Settings {
   std::optional<JwtSettings> jwt;
+  std::optional<ApiKeySettings> api_keys;
+  std::optional<LookupSettings> lookup;
+  // Makes the lookups. Only a daemon has one.
+  std::shared_ptr<Directory> directory;
   std::optional<HeaderSettings> header;
+  // The header in which the upstream gets the user's id.
+  std::optional<std::string> forward_as;
 
-  bool has_source() const { return jwt || header; }
+  bool has_source() const { return jwt || api_keys || lookup || header; }
 };
 
 }  // namespace penstock::identity
