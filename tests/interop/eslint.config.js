@@ -1,4 +1,10 @@
+// Run from the repository's root, so that it covers the scripts of the program's pages too.
+
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+export default [
+  js.configs.recommended,
+  { ignores: ["src/**"], languageOptions: { globals: globals.node } },
+  { files: ["src/**"], languageOptions: { globals: globals.browser, sourceType: "script" } },
+];
