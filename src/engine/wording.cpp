@@ -2,7 +2,7 @@
 
 #include <iterator>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "penstock/base/text.hpp"
 #include "penstock/challenge/look.hpp"
@@ -19,6 +19,20 @@ void append_html(std::string& out, std::string_view text) {
       out += c;
     }
   }
+}
+
+// Rounds up, in the largest unit that the wait holds twice.
+void append_wait(std::string& out, std::int64_t seconds) {
+  struct Unit {
+    std::int64_t seconds;
+    std::string_view ending;
+  };
+  Unit unit{1, seconds == 1 ? " second." : " seconds."};
+  for (const Unit larger : {Unit{60, " minutes."}, {3600, " hours."}, {86'400, " days."}}) {
+    unit = seconds >= 2 * larger.seconds ? larger : unit;
+  }
+  const fmt::format_int count((seconds + unit.seconds - 1) / unit.seconds);
+  out.append(count.data(), count.size()).append(unit.ending);
 }
 
 // A string of RFC 9651 holds printable ASCII only, so other bytes are percent-encoded.
@@ -89,8 +103,8 @@ void ProblemWording::write_html(std::string& body, const RuleWording* rule,
                                 std::string_view retry_after) const {
   body = html_opening_;
   if (!retry_after.empty()) {
-    body.append(" Try again in ").append(retry_after);
-    body.append(retry_after == "1" ? " second." : " seconds.");
+    body.append(" Try again in ");
+    append_wait(body, base::parse_number<std::int64_t>(retry_after).value_or(0));
   }
   if (rule != nullptr) {
     body.append("<p><small>Rule: ").append(rule->html).append("</small>");

@@ -9,7 +9,7 @@ namespace penstock::challenge {
 constexpr std::string_view page_style =
     "html{color-scheme:light dark;font:1.1em/1.5 system-ui,sans-serif}"
     "body{max-width:28em;margin:18vh auto;padding:0 1.5em}"
-    "h1{font-size:1.6em;border-top:4px solid #38c;padding-top:.7em}"
+    "h1{font-size:1.5em;border-top:4px solid #38c;padding-top:.7em}"
     "small{opacity:.7}";
 
 // A page up to the end of its heading. The arguments are HTML.
