@@ -29,7 +29,7 @@ export async function listen(t, server) {
   return server.address().port;
 }
 
-// Runs the real program until the test ends.
+// Runs the real program until the test ends, or until `stop()`.
 export async function startPenstock(t, settings, env = {}) {
   const folder = temporaryFolder(t);
   const file = join(folder, "penstock.yaml");
@@ -38,7 +38,13 @@ export async function startPenstock(t, settings, env = {}) {
   const child = spawn(process.env.PENSTOCK, ["run", "-c", file], { env });
   t.after(() => child.kill("SIGKILL"));
 
-  const penstock = { log: "", accessLog: "" };
+  const exited = once(child, "exit");
+  const stop = () => {
+    child.kill("SIGTERM");
+    return exited;
+  };
+
+  const penstock = { log: "", accessLog: "", stop };
   child.stderr.on("data", (text) => (penstock.log += text));
   child.stdout.on("data", (text) => (penstock.accessLog += text));
   await waitUntil("the listener", () => {
