@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include <fmt/core.h>
 #include <sodium/core.h>
 #include <sodium/crypto_shorthash_siphash24.h>
 #include <sodium/randombytes.h>
@@ -24,6 +25,11 @@ std::uint64_t KeyedHash::operator()(std::string_view bytes) const {
   crypto_shorthash_siphash24(digest.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
                              bytes.size(), secret_.data());
   return std::bit_cast<std::uint64_t>(digest);
+}
+
+std::string random_token() {
+  const KeyedHash random = KeyedHash::with_random_secret();
+  return fmt::format("{:016x}{:016x}", random("first"), random("second"));
 }
 
 }  // namespace penstock::base

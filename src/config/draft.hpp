@@ -38,8 +38,8 @@ const Section& rule_section();
 
 void read_rules(const Value& value, RuleBook& book);
 void read_includes(const Value& value, RuleBook& book);
-// `--limit 100/1m`.
-rules::Rule read_limit_flag(const Value& flag);
+// As in `100/1m`.
+limit::Quota read_rate(const Value& value);
 
 // A whole config, from the top of a file or from a map inside another. Nothing if it has an error.
 std::optional<Settings> read_settings(const Value& map);

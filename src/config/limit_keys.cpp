@@ -29,13 +29,29 @@ void read_amount(const Value& value, Rule& rule) {
   }
 }
 
+void read_json_path(const Value& value, Rule& rule) {
+  const std::string text = value.text();
+  if (text.size() > rules::Cost::longest_json_path || text.starts_with("$.") ||
+      text.find_first_of("[]\"\\") != std::string::npos ||
+      ("." + text + ".").find("..") != std::string::npos) {
+    value.reject("names joined by dots", "write it as usage.total_tokens");
+  }
+  for (std::string_view rest = text; !rest.empty();) {
+    rule.cost.response_json.emplace_back(base::take_until(rest, '.'));
+  }
+}
+
 const Table<Rule>& cost_table() {
   static const Table<Rule> table(
       {"cost"},
       {
           {{"response_header", shape::text("name"), "",
-            "The header or trailer in which the upstream names the cost.", Key::Use::required},
+            "The header or trailer in which the upstream names the cost."},
            [](const Value& v, Rule& rule) { rule.cost.response_header = v.token(); }},
+          {{"response_json", shape::text(), "",
+            "The member of a JSON answer, or of a stream's last event that has it, as in "
+            "`usage.total_tokens`."},
+           read_json_path},
           {{"reserve", amount_shape(), "1",
             "Charged on entry, and settled by the answer. With no usable figure it stands."},
            read_amount},
@@ -116,6 +132,10 @@ Shape cost_shape() {
 void read_cost(const Value& value, Rule& rule) {
   if (value.is_map()) {
     cost_table().read(value, rule);
+    if (!allow_one_of(value, {"response_header", "response_json"})) {
+      value.fail("`cost` has neither `response_header` nor `response_json`",
+                 "say where the upstream names the cost, or give a number");
+    }
   } else {
     read_amount(value, rule);
   }

@@ -130,7 +130,9 @@ Loaded load_flags(const Flags& flags, Environment& environment) {
     load.attempt([&] { read_upstream(Value::literal(load, "--upstream", flags.upstream), draft); });
     if (flags.limit) {
       const Value limit = Value::literal(load, "--limit", *flags.limit);
-      load.attempt([&] { draft.settings.engine.rules.push_back(read_limit_flag(limit)); });
+      load.attempt([&] {
+        draft.settings.engine.rules.push_back({.name = "per-address", .quota = read_rate(limit)});
+      });
     }
     if (flags.listen) {
       read_listen(Value::literal(load, "--listen", *flags.listen), draft);

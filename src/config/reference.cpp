@@ -39,6 +39,8 @@ std::string describe(const Shape& shape) {
       return "[attribute](#attributes)";
     case Kind::conditions:
       return "[conditions](#conditions)";
+    case Kind::headers:
+      return "map of names to text";
     case Kind::map:
       return fmt::format("[map](#keys-{})", shape.section->name);
     case Kind::list:

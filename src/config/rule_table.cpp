@@ -10,6 +10,7 @@
 #include "draft.hpp"
 #include "limit_keys.hpp"
 #include "penstock/base/text.hpp"
+#include "reply_keys.hpp"
 #include "spelling.hpp"
 
 namespace penstock::config {
@@ -33,6 +34,9 @@ void read_name(const Value& value, RuleDraft& rule) {
   if (rule.name.size() > longest_name || displayable(rule.name) != rule.name) {
     value.fail(fmt::format("`name` must be at most {} bytes of visible text", longest_name),
                "it is sent in a header and written to logs, so keep it short and plain");
+  }
+  if (rule.name == engine::Cors::limit_name) {
+    value.fail(fmt::format("the name {} is Penstock's own", value.shown()), "choose another");
   }
   if (const auto [first, is_new] = rule.book.names.try_emplace(rule.name, value.place()); !is_new) {
     value.fail(fmt::format("the rule name {} is repeated", value.shown()),
@@ -122,6 +126,9 @@ const Table<RuleDraft>& rule_table() {
   using Limits = std::numeric_limits<std::int64_t>;
   static const Key::OnlyWith rate_limit{"action", {"rate_limit"}};
   static const Key::OnlyWith passing{"action", {"rate_limit", "bypass"}};
+  static const Key::OnlyWith replying{"action", {"rate_limit", "deny", "redirect", "challenge"}};
+  static const Key::OnlyWith redirect{"action", {"redirect"}};
+  static const Key::OnlyWith challenging{"action", {"challenge"}};
   static const Key::OnlyWith concurrency{"strategy", {"concurrency"}};
   static const Table<RuleDraft> table(
       {"rule"},
@@ -133,8 +140,10 @@ const Table<RuleDraft>& rule_table() {
           {{"priority", shape::integer(Limits::min(), Limits::max()), "0",
             "Lower runs first. Ties go in file order."},
            [](const Value& v, RuleDraft& rule) { rule.priority = v.integer(); }},
-          {{"action", shape::choice({"rate_limit", "deny", "bypass"}), "rate_limit",
-            "Count the request, refuse it with 403, or forward it with no further rule."},
+          {{"action", shape::choice({"rate_limit", "deny", "bypass", "redirect", "challenge"}),
+            "rate_limit",
+            "Count the request, refuse it with 403, forward it with no further rule, send it "
+            "elsewhere, or make its browser do some work."},
            [](const Value& v, RuleDraft& rule) { rule.action = v.choice<rules::Action>(); }},
           {{"conditions", shape::conditions(), "every request",
             "The requests that the rule applies to."},
@@ -206,6 +215,26 @@ const Table<RuleDraft>& rule_table() {
             "After admitting a request, go on to later rules, so that limits stack.", Use::optional,
             rate_limit},
            [](const Value& v, RuleDraft& rule) { rule.continues = v.boolean(); }},
+          {{"location", shape::text("URL or path"), "", "Where the client is sent.", Use::required,
+            redirect},
+           into_rule<read_location>},
+          {{"keep_path", shape::boolean(), "false",
+            "Append the request's path and query to `location`.", Use::optional, redirect},
+           into_rule<read_keep_path>},
+          {{"status", shape::integer(301, 308), "302", "301, 302, 303, 307 or 308.", Use::optional,
+            redirect},
+           into_rule<read_redirect_status>},
+          {{"difficulty", shape::integer(challenge::Terms::easiest, challenge::Terms::hardest), "3",
+            "How much work the browser does.", Use::optional, challenging},
+           [](const Value& v, RuleDraft& rule) {
+             rule.challenge.difficulty = static_cast<int>(v.integer());
+           }},
+          {{"ttl", shape::duration(std::chrono::seconds(1), std::chrono::days(366)), "30m",
+            "How long a solved challenge lasts.", Use::optional, challenging},
+           [](const Value& v, RuleDraft& rule) { rule.challenge.ttl = v.duration(); }},
+          {{"response", response_shape(), "", "Changes the reply that the rule gives.",
+            Use::optional, replying},
+           into_rule<read_response>},
       });
   return table;
 }
@@ -239,23 +268,23 @@ void read_rules(const Value& value, RuleBook& book) {
   });
 }
 
-Rule read_limit_flag(const Value& flag) {
-  const std::string text = flag.text();
+limit::Quota read_rate(const Value& value) {
+  const std::string text = value.text();
   std::string_view time = text;
   const std::string_view count = base::take_until(time, '/');
   time = base::trim(time);
   if (time.empty()) {
-    flag.reject("a number of requests and a time", "write it as 100/1m or 10/s");
+    value.reject("a number of requests and a time", "write it as 100/1m or 10/s");
   }
   const auto part = [&](std::string_view key, std::string written) {
-    return Value::literal(flag.load(), flag.key(), std::move(written))
+    return Value::literal(value.load(), value.key(), std::move(written))
         .shaped(rule_table().find(key)->shape);
   };
-  Rule rule{.name = "per-address"};
-  rule.quota.limit = rule.quota.bucket_size = part("limit", std::string(count)).integer();
-  rule.quota.interval =
+  limit::Quota quota;
+  quota.limit = quota.bucket_size = part("limit", std::string(count)).integer();
+  quota.interval =
       part("interval", fmt::format("{}{}", base::is_digit(time[0]) ? "" : "1", time)).duration();
-  return rule;
+  return quota;
 }
 
 }  // namespace penstock::config

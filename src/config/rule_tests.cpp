@@ -45,16 +45,10 @@ int line_of(Place place) {
   return static_cast<int>(place.source->line_at(place.offset)) + 1;
 }
 
-std::vector<std::string_view> outcome_words() {
-  using enum engine::Outcome;
-  return {to_string(passed), to_string(limited), to_string(denied), to_string(shed),
-          to_string(invalid)};
-}
-
 using Reading = std::optional<std::string>;
 
 Reading read_outcome(const Value& value, const FileDraft& /*file*/) {
-  return std::string(outcome_words()[value.choice()]);
+  return std::string(engine::outcome_words.at(value.choice()));
 }
 
 Reading read_rule_name(const Value& value, const FileDraft& file) {
@@ -69,6 +63,10 @@ Reading read_rule_name(const Value& value, const FileDraft& file) {
                      : "use a rule's `name`, or `null` if no rule should decide");
   }
   return name;
+}
+
+Reading read_text(const Value& value, const FileDraft& /*file*/) {
+  return value.is_null() ? std::nullopt : Reading(value.text());
 }
 
 Reading read_number(const Value& value, const FileDraft& /*file*/) {
@@ -99,12 +97,15 @@ const Table<StepDraft>& expect_table() {
   static const Table<StepDraft> table(
       {"expect"},
       {
-          expectation<Aspect::outcome, read_outcome>(shape::choice(outcome_words())),
+          expectation<Aspect::outcome, read_outcome>(
+              shape::choice({engine::outcome_words.begin(), engine::outcome_words.end()})),
           expectation<Aspect::rule, read_rule_name>(shape::text()),
           expectation<Aspect::status, read_number>(shape::integer(200, 599)),
           expectation<Aspect::retry_after, read_seconds>(shape::duration({}, longest_test)),
           expectation<Aspect::remaining, read_number>(shape::integer(0, limit::max_limit)),
           expectation<Aspect::delay, read_delay>(shape::duration({}, longest_test)),
+          expectation<Aspect::upstream, read_text>(shape::text()),
+          expectation<Aspect::location, read_text>(shape::text()),
       });
   return table;
 }
@@ -206,6 +207,9 @@ void read_config(const Value& value, FileDraft& file) {
   if (file.settings) {
     for (const rules::Rule& rule : file.settings->engine.rules) {
       file.rule_names.emplace_back(rule.name);
+    }
+    if (file.settings->engine.cors) {
+      file.rule_names.push_back(engine::Cors::limit_name);
     }
     std::ranges::sort(file.rule_names);
   }

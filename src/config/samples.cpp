@@ -1,9 +1,10 @@
 #include "samples.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "header_map.hpp"
 #include "penstock/base/text.hpp"
-#include "penstock/http/fields.hpp"
 
 namespace penstock::config {
 namespace {
@@ -16,26 +17,6 @@ struct RequestDraft : SampleRequest {
   std::string user_id;
   Json claims;
 };
-
-// A list stands for a field that is repeated.
-std::vector<SampleField> read_fields(const Value& map) {
-  std::vector<SampleField> fields;
-  for (const Value& entry : map.entries()) {
-    if (!http::is_token(entry.key())) {
-      map.load().error(unknown_key(entry, "header", "use letters, digits and dashes"));
-      continue;
-    }
-    entry.for_each([&](const Value& item) {
-      std::string value(base::trim(item.line()));
-      if (http::field_id(entry.key()) == http::FieldId::content_length &&
-          !base::parse_number<std::uint64_t>(value)) {
-        item.reject("a number of bytes", "write digits only");
-      }
-      fields.push_back({std::string(entry.key()), std::move(value)});
-    });
-  }
-  return fields;
-}
 
 void read_target(const Value& value, RequestDraft& request) {
   request.target = value.text();
@@ -56,8 +37,8 @@ void read_peer(const Value& value, RequestDraft& request) {
 }
 
 void read_request_fields(const Value& value, RequestDraft& request) {
-  request.headers = read_fields(value);
-  for (const SampleField& field : request.headers) {
+  request.headers = read_header_map(value);
+  for (const http::OwnedField& field : request.headers) {
     if (http::field_id(field.name) == http::FieldId::host &&
         std::exchange(request.names_host, true)) {
       value.fail("the request has more than one host", "name it once, with `host`");
@@ -109,7 +90,9 @@ const Table<RequestDraft>& request_table() {
           {{"scheme", shape::choice({"http", "https"})},
            [](const Value& v, RequestDraft& request) { request.secure = v.choice<bool>(); }},
           {{"ip", shape::text()}, read_peer},
-          {{"headers", shape::text()}, read_request_fields},
+          {{"headers", shape::headers()}, read_request_fields},
+          {{"body", shape::text()},
+           [](const Value& v, RequestDraft& request) { request.set_body(v.raw_text()); }},
           {{"user_id", shape::text()}, read_user_id},
           {{"claims", shape::text()}, read_claims},
       });
@@ -117,6 +100,19 @@ const Table<RequestDraft>& request_table() {
 }
 
 }  // namespace
+
+void SampleRequest::set_body(std::string text) {
+  const auto add_unless_present = [this](std::string name, std::string value) {
+    if (std::ranges::none_of(headers,
+                             [&](const auto& each) { return base::iequals(each.name, name); })) {
+      headers.push_back({std::move(name), std::move(value)});
+    }
+  };
+  add_unless_present("Content-Type", text.starts_with('{') ? "application/json"
+                                                           : "application/x-www-form-urlencoded");
+  add_unless_present("Content-Length", std::to_string(text.size()));
+  body = std::move(text);
+}
 
 const Section& request_section() {
   return request_table();
@@ -142,8 +138,10 @@ const Table<SampleResponse>& response_table() {
            }},
           {{"takes", shape::duration({}, std::chrono::days(1))},
            [](const Value& v, SampleResponse& response) { response.takes = v.duration(); }},
-          {{"headers", shape::text()},
-           [](const Value& v, SampleResponse& response) { response.headers = read_fields(v); }},
+          {{"headers", shape::headers()},
+           [](const Value& v, SampleResponse& response) { response.headers = read_header_map(v); }},
+          {{"body", shape::text()},
+           [](const Value& v, SampleResponse& response) { response.body = v.raw_text(); }},
       });
   return table;
 }

@@ -247,6 +247,8 @@ class SchemaWriter {
         return reference("attribute");
       case Kind::conditions:
         return reference("conditions");
+      case Kind::headers:
+        return {{"type", "object"}, {"additionalProperties", one_or_list(reference("text"), 1)}};
       case Kind::map:
         return map_schema(*shape.section);
       case Kind::list:

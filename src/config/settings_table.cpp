@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "addresses.hpp"
+#include "cors_table.hpp"
 #include "draft.hpp"
 #include "listen_table.hpp"
 #include "penstock/base/text.hpp"
@@ -82,6 +83,15 @@ void read_client_ip_header(const Value& value, Draft& draft) {
   draft.settings.engine.trust.client_ip_header = std::move(name);
 }
 
+void read_challenge_secret(const Value& value, Draft& draft) {
+  std::string secret = value.text();
+  if (secret.size() < 16) {
+    value.fail("`challenge_secret` is under 16 bytes, so it could be guessed from a cookie",
+               "make one with `openssl rand -hex 32`");
+  }
+  draft.settings.challenge_secret = std::move(secret);
+}
+
 void read_quota_headers(const Value& value, Draft& draft) {
   std::array<bool, 2> named{};
   value.for_each([&](const Value& item) { named.at(item.choice()) = true; });
@@ -135,6 +145,14 @@ const Table<Draft>& settings_table() {
             "The quota headers of replies: `X-RateLimit-*`, `RateLimit` and `RateLimit-Policy`, or "
             "`[]` for none."},
            read_quota_headers},
+          {{"cors", cors_shape(), "",
+            "The other origins whose scripts may read Penstock's replies."},
+           [](const Value& v, Draft& d) { d.settings.engine.cors = read_cors(v); }},
+          {{"challenge_secret", shape::text(), "one kept in `state_dir`",
+            "Signs challenges and their cookies. Give every instance the same, of 16 bytes or "
+            "more.",
+            Use::serving},
+           read_challenge_secret},
           {{"limits", shape::map(limits_table()), "", "Bounds on requests and connections.",
             Use::serving},
            [](const Value& v, Draft& d) { limits_table().read(v, d.settings.limits); }},

@@ -52,6 +52,10 @@ Shape conditions() {
   return {.kind = Kind::conditions};
 }
 
+Shape headers() {
+  return {.kind = Kind::headers};
+}
+
 Shape map(const Section& section) {
   return {.kind = Kind::map, .section = &section};
 }

@@ -22,6 +22,7 @@ struct Shape {
     choice,
     attribute,
     conditions,
+    headers,
     map,
     // A single item may stand for a list of one.
     list,
@@ -55,6 +56,7 @@ Shape size(std::int64_t least, std::int64_t most);
 Shape choice(std::vector<std::string_view> words);
 Shape attribute();
 Shape conditions();
+Shape headers();
 Shape map(const Section& section);
 Shape one_or_more(Shape item);
 Shape any_number_of(Shape item);

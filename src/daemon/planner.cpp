@@ -1,8 +1,12 @@
 #include "planner.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "challenge_secret.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/challenge/challenger.hpp"
 #include "penstock/rules/rule_set.hpp"
 #include "penstock/telemetry/log.hpp"
 #include "state_folder.hpp"
@@ -77,12 +81,29 @@ Planner::SharedPlan Planner::make_plan(config::Settings settings) {
     plan->on_unknown_key = jwks->nudger();
   }
 
+  settings.engine.challenger = challenger_for(settings);
+
   // Last, because it is the one step that changes what is running: it rebinds the counters.
   plan->policy = std::make_shared<const engine::Policy>(std::exchange(settings.engine, {}),
                                                         counters_, loop_.clock().now().time);
   plan->settings = std::move(settings);
   jwks_ = std::move(jwks);
   return plan;
+}
+
+std::shared_ptr<challenge::Challenger> Planner::challenger_for(const config::Settings& settings) {
+  if (current_ && current_->policy->settings().challenger &&
+      current_->settings.challenge_secret == settings.challenge_secret) {
+    return current_->policy->settings().challenger;
+  }
+  if (std::ranges::count(settings.engine.rules, rules::Action::challenge, &rules::Rule::action) ==
+      0) {
+    return nullptr;
+  }
+  return std::make_shared<challenge::Challenger>(
+      settings.challenge_secret ? *settings.challenge_secret
+                                : kept_challenge_secret(state_folder(at_start_)),
+      loop_.clock().now().wall());
 }
 
 void Planner::tend() {

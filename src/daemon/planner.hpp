@@ -33,6 +33,7 @@ class Planner {
 
  private:
   SharedPlan make_plan(config::Settings settings);
+  std::shared_ptr<challenge::Challenger> challenger_for(const config::Settings& settings);
   void tend();
   void reload();
   void take_new_keys();

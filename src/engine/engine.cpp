@@ -42,7 +42,6 @@ std::optional<http::Problem> Engine::begin(Transaction& transaction, http::Reque
     transaction.release();
   }
   transaction.policy_ = policy_;
-  transaction.since_ = now.time;
   transaction.record_.time = now.wall();
   return http::prepare_request(head, arrival, policy_->settings().trust, transaction.store_,
                                transaction.record_.request);
@@ -61,22 +60,41 @@ Step Engine::on_request(Transaction& transaction, http::RequestHead& head,
   if (policy_->plan().reads_forwarding_fields) {
     http::add_forwarding_fields(head, transaction.record_.request, transaction.store_);
   }
-  if (const auto refusal = evaluator_->evaluate(transaction)) {
+  return ask_rules(transaction, now);
+}
+
+Step Engine::on_body(Transaction& transaction, std::string_view body, base::Moment now) {
+  Evaluator::take_body(transaction, body);
+  return ask_rules(transaction, now);
+}
+
+Step Engine::on_wake(Transaction& transaction, base::Moment now) {
+  if (transaction.phase_ == Transaction::Phase::evaluating) {
+    return ask_rules(transaction, now);
+  }
+  transaction.note_delay(now.time);
+  if (transaction.phase_ == Transaction::Phase::queued) {
+    return ask_limits(transaction, now);
+  }
+  return follow_gate(transaction, transaction.gate_->poll(transaction.ticket_, now.time), now);
+}
+
+Step Engine::ask_rules(Transaction& transaction, base::Moment now) {
+  transaction.since_ = now.time;
+  const std::optional<Refusal> refusal = evaluator_->evaluate(transaction, now);
+  if (evaluator_->lack() != Evaluator::Lack::nothing) {
+    transaction.suspend_evaluation();
+    const auto until = transaction.authentication_.pending_until;
+    return until ? Step(Ask{*until}) : Step(ReadBody{});
+  }
+  transaction.phase_ = Transaction::Phase::over;
+  if (refusal) {
     // The limits that let it through did not decide. Those that refuse come before this rule.
     transaction.record_.rule = {};
     return replier_->refuse(transaction, Ledger(transaction).inspect(now.time).value_or(*refusal),
                             now);
   }
   return ask_limits(transaction, now);
-}
-
-Step Engine::on_wake(Transaction& transaction, base::Moment now) {
-  transaction.note_delay(now.time);
-  if (transaction.phase_ == Transaction::Phase::queued) {
-    return ask_limits(transaction, now);
-  }
-  admission::Gate& gate = transaction.policy_->counters().gate();
-  return follow_gate(transaction, gate.poll(transaction.ticket_, now.time), now);
 }
 
 Step Engine::ask_limits(Transaction& transaction, base::Moment now) {
@@ -90,12 +108,12 @@ Step Engine::ask_limits(Transaction& transaction, base::Moment now) {
 }
 
 Step Engine::ask_gate(Transaction& transaction, base::Moment now) {
-  admission::Gate& gate = transaction.policy_->counters().gate();
+  admission::Gate& gate = *transaction.gate_;
   if (gate.try_enter(transaction.ticket_, now.time)) {
     return forward(transaction);
   }
   const admission::Verdict verdict =
-      gate.enter(transaction.ticket_, evaluator_->describe(transaction), now.time);
+      gate.enter(transaction.ticket_, evaluator_->describe(transaction, now), now.time);
   if (verdict.kind == admission::Verdict::Kind::waiting) {
     Ledger(transaction).reopen_for_gate(now.time);
   }
@@ -121,6 +139,21 @@ Forward Engine::forward(Transaction& transaction) {
     http::add_forwarding_fields(*transaction.head_, transaction.record_.request,
                                 transaction.store_);
   }
+  http::Fields& fields = transaction.head_->fields;
+  if (const identity::Settings& identity = transaction.policy_->settings().identity;
+      identity.forward_as) {
+    identity::forward_user(identity, transaction.authentication_.user.get(), fields,
+                           transaction.store_);
+  }
+  if (Ledger(transaction).will_read_answer()) {
+    // Or else a client could hide its cost by asking for a compressed answer.
+    fields.remove_if(
+        [](const http::Field& f) { return http::same_cgi_name(f.name, "Accept-Encoding"); });
+    fields.add({"Accept-Encoding", "identity"});
+  }
+  if (transaction.destination_ != nullptr) {
+    transaction.record_.upstream = transaction.destination_->name;
+  }
   transaction.phase_ = Transaction::Phase::forwarded;
   return {};
 }
@@ -145,7 +178,7 @@ void Engine::on_client_wait(Transaction& transaction, bool waiting, base::Moment
   if (transaction.phase_ != Transaction::Phase::forwarded) {
     return;
   }
-  admission::Gate& gate = transaction.policy_->counters().gate();
+  admission::Gate& gate = *transaction.gate_;
   if (waiting) {
     gate.step_aside(transaction.ticket_, now.time);
   } else {
@@ -164,14 +197,20 @@ void Engine::on_answer(Transaction& transaction, http::ResponseHead& head, base:
   transaction.record_.status = head.status;
   transaction.phase_ = Transaction::Phase::answered;
   const Ending ending = head.status == 503 ? Ending::overloaded : Ending::answered;
-  transaction.policy_->counters().gate().leave(transaction.ticket_, ending, now.time);
+  transaction.gate_->leave(transaction.ticket_, ending, now.time);
   Ledger(transaction).settle_by_head(head, now.time);
   http::prepare_response(head);
   Replier::replace_quota_fields(transaction, head.fields, now);
 }
 
-void Engine::on_answer_trailers(Transaction& transaction, http::Fields& trailers,
-                                base::Moment now) {
+void Engine::on_answer_body(Transaction& transaction, std::string_view bytes) {
+  for (Transaction::Meter& meter : transaction.meters_) {
+    meter.scanner.feed(bytes);
+  }
+}
+
+void Engine::on_answer_end(Transaction& transaction, http::Fields& trailers, base::Moment now) {
+  Ledger(transaction).settle_by_body(now.time);
   Ledger(transaction).settle_by_trailers(trailers, now.time);
   http::prepare_trailers(trailers);
 }
@@ -188,6 +227,11 @@ void Engine::on_finish(Transaction& transaction, base::Moment now) {
     const bool queued = transaction.phase_ == Transaction::Phase::queued;
     record.outcome = queued ? Outcome::limited : Outcome::shed;
     record.error = "The exchange ended while the request waited.";
+  } else if (transaction.phase_ == Transaction::Phase::evaluating) {
+    record.outcome = Outcome::invalid;
+    record.error = "The exchange ended before the rules had all that they asked for.";
+  } else if (reads_answer(transaction)) {
+    Ledger(transaction).settle_by_body(now.time);
   } else if (record.status == 0 && record.error.empty()) {
     record.error = "The exchange ended before there was an answer.";
   }

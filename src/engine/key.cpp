@@ -29,7 +29,7 @@ void append_ignoring_case(std::string& key, std::string_view text) {
 }
 
 KeyStatus append_values(std::string& key, const rules::Attribute& part, rules::Facts& facts) {
-  const auto values = facts.values(part);
+  const auto values = facts.key_values(part);
   if (part.kind == AttributeKind::claim || part.kind == AttributeKind::query_keys) {
     // These are lists by nature, and the whole list is the key.
     append_bytes(key, static_cast<std::uint32_t>(values.size()));

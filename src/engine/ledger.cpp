@@ -1,11 +1,9 @@
 #include "ledger.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <tuple>
 
 #include "penstock/base/text.hpp"
-#include "penstock/limit/strategy.hpp"
 
 namespace penstock::engine {
 namespace {
@@ -20,13 +18,8 @@ bool is_tighter(const limit::Verdict& a, const limit::Verdict& b) {
   return std::tie(a.remaining, b.wait, b.reset) < std::tie(b.remaining, a.wait, a.reset);
 }
 
-// A fraction is rounded up.
 Price named_cost(const rules::Cost& cost, const http::Fields& fields) {
-  const auto figure = base::parse_number<double>(fields.find(cost.response_header).value_or(""));
-  if (!figure || !std::isfinite(*figure) || *figure < 0) {
-    return std::nullopt;
-  }
-  return static_cast<std::int64_t>(std::ceil(std::min<double>(*figure, limit::max_used)));
+  return parse_figure(fields.find(cost.response_header).value_or(""));
 }
 
 }  // namespace
@@ -92,6 +85,14 @@ void Ledger::confirm_after_gate(base::Instant now) {
       now);
 }
 
+bool Ledger::is_metered(const Claim& claim) const {
+  return claim.charge == Claim::Charge::pending && !plan_of(claim).rule->cost.response_json.empty();
+}
+
+bool Ledger::will_read_answer() const {
+  return std::ranges::any_of(claims(), [this](const Claim& claim) { return is_metered(claim); });
+}
+
 void Ledger::settle_by_head(const http::ResponseHead& head, base::Instant now) {
   settle_pending(
       [&](const rules::Rule& rule) {
@@ -104,6 +105,24 @@ void Ledger::settle_by_head(const http::ResponseHead& head, base::Instant now) {
                                                 : Price(rule.cost.amount);
       },
       now);
+  for (const Claim& claim : claims()) {
+    if (is_metered(claim) && !head.websocket) {
+      const std::string_view type = head.fields.find("Content-Type").value_or("");
+      transaction_.meters_.push_back({&claim,
+                                      {plan_of(claim).rule->cost.response_json,
+                                       base::istarts_with(type, "text/event-stream")}});
+    }
+  }
+}
+
+void Ledger::settle_by_body(base::Instant now) {
+  for (const auto& [claim, scanner] : transaction_.meters_) {
+    if (const Price cost = scanner.figure()) {
+      transaction_.stack_.settle(store(), *claim, *cost, now);
+    }
+  }
+  transaction_.meters_.clear();
+  note_tightest_limit();
 }
 
 void Ledger::settle_by_trailers(const http::Fields& trailers, base::Instant now) {

@@ -22,7 +22,10 @@ class Ledger {
   void reopen_for_gate(base::Instant now);
   void confirm_after_gate(base::Instant now);
 
+  bool will_read_answer() const;
+  // Also sets a meter on the body for each cost that is to be read there.
   void settle_by_head(const http::ResponseHead& head, base::Instant now);
+  void settle_by_body(base::Instant now);
   void settle_by_trailers(const http::Fields& trailers, base::Instant now);
 
  private:
@@ -31,6 +34,7 @@ class Ledger {
   limit::KeyStore& store() const;
   template <typename Pricing>
   void settle_pending(Pricing price, base::Instant now);
+  bool is_metered(const limit::Claim& claim) const;
   std::optional<Refusal> find_refusal();
   void note_tightest_limit();
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "penstock/base/text.hpp"
+#include "penstock/challenge/challenger.hpp"
 #include "penstock/rules/vocabulary.hpp"
 #include "plan.hpp"
 
@@ -60,32 +61,74 @@ std::vector<limit::TableSpec> disabled_tables(std::span<const rules::Rule> all_r
   return specs;
 }
 
+// Each of `upstreams` as a rule that matches its requests.
+std::optional<rules::RuleSet> compile_routing(std::span<const Destination> destinations) {
+  std::vector<rules::Rule> routes;
+  for (const Destination& each : destinations) {
+    routes.push_back(
+        {.name = each.name, .conditions = each.conditions, .action = rules::Action::deny});
+  }
+  return routes.empty() ? std::nullopt : std::optional(rules::RuleSet(std::move(routes)));
+}
+
+void note_what_is_read(Plan& plan, const Settings& settings) {
+  const auto enabled = plan.rule_set.rules();
+  const auto routes = plan.routing ? plan.routing->rules() : std::span<const rules::Rule>();
+  plan.first_identity_rule = std::ranges::find_if(enabled, enforces_identity) - enabled.begin();
+  plan.forwards_by_identity =
+      settings.identity.forward_as || std::ranges::any_of(routes, enforces_identity);
+  plan.reads_forwarding_fields = std::ranges::any_of(enabled, reads_forwarding_field) ||
+                                 std::ranges::any_of(routes, reads_forwarding_field);
+}
+
+void plan_rules(Plan& plan, const Settings& settings) {
+  plan.rules.reserve(plan.rule_set.rules().size() + 1);
+  plan.challenger = settings.challenger;
+  for (const rules::Rule& rule : plan.rule_set.rules()) {
+    plan.rules.push_back({&rule, RuleWording(rule, settings.quota_headers)});
+    if (rule.action == rules::Action::challenge && !plan.challenger) {
+      plan.challenger =
+          std::make_shared<challenge::Challenger>(base::random_token(), base::Instant());
+    }
+  }
+  if (settings.cors) {
+    plan.preflight_rule = {.name = std::string(Cors::limit_name),
+                           .quota = settings.cors->preflight_limit};
+    plan.rules.push_back(
+        {&plan.preflight_rule, RuleWording(plan.preflight_rule, settings.quota_headers)});
+  }
+}
+
 // `specs` are the tables to keep beside those of the rule set.
-std::shared_ptr<const Plan> make_plan(rules::RuleSet rule_set, std::vector<limit::TableSpec> specs,
-                                      const Settings& settings, limit::KeyStore& store,
-                                      base::Instant now) {
+std::shared_ptr<const Plan> make_plan(rules::RuleSet rule_set,
+                                      std::optional<rules::RuleSet> routing,
+                                      std::vector<limit::TableSpec> specs, const Settings& settings,
+                                      Counters& counters, base::Instant now) {
   std::size_t next_table = specs.size();
   const auto plan = std::make_shared<Plan>(std::move(rule_set));
-  const auto enabled = plan->rule_set.rules();
-  plan->first_identity_rule = std::ranges::find_if(enabled, enforces_identity) - enabled.begin();
-  plan->reads_forwarding_fields = std::ranges::any_of(enabled, reads_forwarding_field);
-  plan->rules.reserve(enabled.size());
-  for (const rules::Rule& rule : enabled) {
-    plan->rules.push_back({&rule, RuleWording(rule, settings.quota_headers)});
-    if (is_limit(rule)) {
-      specs.push_back(table_spec(rule));
+  plan->routing = std::move(routing);
+  note_what_is_read(*plan, settings);
+  plan_rules(*plan, settings);
+  for (const RulePlan& planned : plan->rules) {
+    if (is_limit(*planned.rule)) {
+      specs.push_back(table_spec(*planned.rule));
     }
   }
 
   // The one step that others can see. Nothing after it throws.
   limit::KeyStore::Adoption adoption =
-      store.adopt(std::move(specs), {settings.max_keys, settings.max_waiters}, now);
+      counters.store().adopt(std::move(specs), {settings.max_keys, settings.max_waiters}, now);
   plan->restarted = std::move(adoption.restarted);
   for (RulePlan& planned : plan->rules) {
     if (is_limit(*planned.rule)) {
       planned.table = std::move(adoption.tables[next_table]);
       planned.quota = std::move(adoption.quotas[next_table++]);
     }
+  }
+  counters.gate().configure(settings.admission, now);
+  for (const Destination& each : settings.destinations) {
+    plan->destinations.push_back({each.name, counters.gate(each.name)});
+    plan->destinations.back().gate->configure(each.admission, now);
   }
   return plan;
 }
@@ -95,17 +138,15 @@ std::shared_ptr<const Plan> make_plan(rules::RuleSet rule_set, std::vector<limit
 Policy::Policy(Settings settings, Counters& counters, base::Instant now)
     : settings_(std::move(settings)), counters_(&counters) {
   auto kept = disabled_tables(settings_.rules);
-  plan_ = make_plan(rules::RuleSet(std::exchange(settings_.rules, {})), std::move(kept), settings_,
-                    counters.store(), now);
-  counters.gate().configure(settings_.admission, now);
+  plan_ =
+      make_plan(rules::RuleSet(std::exchange(settings_.rules, {})),
+                compile_routing(settings_.destinations), std::move(kept), settings_, counters, now);
 }
 
 Policy::Policy(const Policy& other, Counters& counters, base::Instant now)
     : settings_(other.settings_),
       counters_(&counters),
-      plan_(make_plan(other.rule_set(), {}, settings_, counters.store(), now)) {
-  counters.gate().configure(settings_.admission, now);
-}
+      plan_(make_plan(other.rule_set(), other.plan_->routing, {}, settings_, counters, now)) {}
 
 std::shared_ptr<const Policy> Policy::with_keys(
     std::shared_ptr<const identity::KeySet> keys) const {

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "cors.hpp"
+#include "grpc.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/challenge/challenger.hpp"
+#include "penstock/http/target.hpp"
 #include "plan.hpp"
 
 namespace penstock::engine {
@@ -56,32 +60,33 @@ bool is_sent_as(std::string_view name, QuotaHeaders headers) {
          (headers.ietf && is(ietf_field, ietf_policy_field));
 }
 
+// Null unless the reply is one that a rule is there to give.
+const rules::Rule* author_of(const Refusal& refusal) {
+  return refusal.rule != nullptr && refusal.outcome != Outcome::invalid ? refusal.rule->rule
+                                                                        : nullptr;
+}
+
+void replace_fields(http::Fields& fields, std::span<const http::OwnedField> wanted) {
+  fields.remove_if([wanted](const http::Field& field) {
+    return std::ranges::any_of(
+        wanted, [&](const auto& each) { return base::iequals(each.name, field.name); });
+  });
+  for (const http::OwnedField& field : wanted) {
+    fields.add(field.name, field.value);
+  }
+}
+
 }  // namespace
 
 Reply Replier::refuse(Transaction& transaction, const Refusal& refusal, base::Moment now) {
   Record& record = transaction.record_;
-  record.outcome = refusal.outcome;
-  record.status = refusal.problem.status;
-  record.retry_after = refusal.retry_after + jitter(refusal);
-  if (refusal.outcome != Outcome::limited && refusal.outcome != Outcome::denied) {
-    record.error = refusal.problem.detail;
-  }
-
-  ProblemWording& wording = wordings_[static_cast<std::size_t>(refusal.outcome)];
-  wording.set(refusal.problem);
-  const bool html = prefers_html(record.request.head->fields);
+  enter_in_record(record, refusal);
+  const http::RequestHead& request = *record.request.head;
   http::ResponseHead& head = transaction.reply_head_;
-  head.status = refusal.problem.status;
-  head.reason = wording.reason();
   head.fields.clear();
-  head.fields.add({"Content-Type", html ? "text/html; charset=utf-8" : "application/problem+json"});
   head.fields.add({"Cache-Control", "no-store"});
-
-  const RuleWording* rule = nullptr;
   if (refusal.rule != nullptr) {
-    record.rule = refusal.rule->rule->name;
-    rule = &refusal.rule->wording;
-    head.fields.add({"Penstock-Rule", rule->field});
+    head.fields.add({"Penstock-Rule", refusal.rule->wording.field});
   }
   std::string_view retry_after;
   if (record.retry_after > seconds::zero()) {
@@ -89,16 +94,102 @@ Reply Replier::refuse(Transaction& transaction, const Refusal& refusal, base::Mo
     head.fields.add({"Retry-After", retry_after});
   }
   add_quota_fields(transaction, head.fields, now);
+  if (const std::optional<Cors>& cors = transaction.policy_->settings().cors) {
+    add_cors_fields(*cors, request, head.fields);
+  }
 
+  const std::string_view body = write_content(transaction, refusal, retry_after, now);
+  head.content_length = body.size();
+  head.has_body = !body.empty() && request.method != "HEAD";
+  return {&head, head.has_body ? body : std::string_view()};
+}
+
+void Replier::enter_in_record(Record& record, const Refusal& refusal) {
+  const rules::Rule* author = author_of(refusal);
+  record.outcome = refusal.outcome;
+  record.retry_after = refusal.retry_after + jitter(refusal);
+  record.status = refusal.problem.status;
+  if (author != nullptr) {
+    record.status = author->response.status.value_or(record.status);
+  } else {
+    record.error = refusal.problem.detail;
+  }
+  if (refusal.rule != nullptr) {
+    record.rule = refusal.rule->rule->name;
+  }
+}
+
+std::string_view Replier::write_content(Transaction& transaction, const Refusal& refusal,
+                                        std::string_view retry_after, base::Moment now) {
+  Record& record = transaction.record_;
+  const http::RequestHead& request = *record.request.head;
+  http::ResponseHead& head = transaction.reply_head_;
+  if (const auto type = grpc_media_type(request)) {
+    head.status = 200;
+    head.reason = "OK";
+    head.fields.add({"Content-Type", *type});
+    add_grpc_status(record, refusal.problem.detail, head.fields, transaction.store_);
+    return {};
+  }
+  const rules::Rule* author = author_of(refusal);
+  if (refusal.outcome == Outcome::challenged && request.method == "GET" &&
+      prefers_html(request.fields)) {
+    const Policy& policy = *transaction.policy_;
+    policy.plan().challenger->answer(
+        {record.request, author->challenge, policy.settings().ipv6_prefix, now.wall()}, head,
+        transaction.reply_body_, transaction.store_);
+    record.status = head.status;
+    return transaction.reply_body_;
+  }
+  if (refusal.outcome == Outcome::redirected) {
+    redirect(transaction, author->redirect);
+  }
+  const std::string_view body = write_problem(transaction, refusal, retry_after);
+  if (author != nullptr && !author->response.headers.empty()) {
+    replace_fields(head.fields, author->response.headers);
+  }
+  return body;
+}
+
+std::string_view Replier::write_problem(Transaction& transaction, const Refusal& refusal,
+                                        std::string_view retry_after) {
+  const Record& record = transaction.record_;
+  ProblemWording& wording = wordings_[static_cast<std::size_t>(refusal.outcome)];
+  wording.set({record.status, refusal.problem.detail});
+  http::ResponseHead& head = transaction.reply_head_;
+  head.status = record.status;
+  head.reason = wording.reason();
+  if (const rules::Rule* author = author_of(refusal); author != nullptr && author->response.body) {
+    return *author->response.body;
+  }
+  if (refusal.outcome == Outcome::redirected) {
+    return {};
+  }
+  const RuleWording* rule = refusal.rule != nullptr ? &refusal.rule->wording : nullptr;
   std::string& body = transaction.reply_body_;
-  if (html) {
+  if (prefers_html(record.request.head->fields)) {
+    head.fields.add({"Content-Type", "text/html; charset=utf-8"});
     wording.write_html(body, rule, retry_after);
   } else {
+    head.fields.add({"Content-Type", "application/problem+json"});
     wording.write_json(body, rule, retry_after);
   }
-  head.content_length = body.size();
-  head.has_body = record.request.head->method != "HEAD";
-  return {&head, head.has_body ? std::string_view(body) : std::string_view()};
+  return body;
+}
+
+// What a client sent comes only after a slash that follows the configured host or path, so it can
+// name no other host.
+void Replier::redirect(Transaction& transaction, const rules::Redirect& redirect) {
+  const http::Request& request = transaction.record_.request;
+  std::string& location = transaction.reply_body_;
+  location = redirect.location;
+  if (redirect.keeps_path) {
+    http::append_as_uri(location, request.sent_path.starts_with('/') ? request.sent_path : "/");
+    location += request.query.empty() ? "" : "?";
+    http::append_as_uri(location, request.query);
+  }
+  transaction.record_.location = location;
+  transaction.reply_head_.fields.add({"Location", location});
 }
 
 seconds Replier::jitter(const Refusal& refusal) {
@@ -116,6 +207,9 @@ void Replier::replace_quota_fields(Transaction& transaction, http::Fields& field
   const QuotaHeaders headers = transaction.policy_->settings().quota_headers;
   fields.remove_if([headers](const http::Field& field) { return is_sent_as(field.name, headers); });
   add_quota_fields(transaction, fields, now);
+  if (const std::optional<Cors>& cors = transaction.policy_->settings().cors) {
+    expose_quota_fields(*cors, *transaction.head_, fields);
+  }
 }
 
 void Replier::add_quota_fields(Transaction& transaction, http::Fields& fields, base::Moment now) {

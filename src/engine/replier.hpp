@@ -36,10 +36,17 @@ class Replier {
 
  private:
   std::chrono::seconds jitter(const Refusal& refusal);
+  void enter_in_record(Record& record, const Refusal& refusal);
+  // Each sets the reply's status and the fields that go with its body, and returns that body.
+  std::string_view write_content(Transaction& transaction, const Refusal& refusal,
+                                 std::string_view retry_after, base::Moment now);
+  std::string_view write_problem(Transaction& transaction, const Refusal& refusal,
+                                 std::string_view retry_after);
+  static void redirect(Transaction& transaction, const rules::Redirect& redirect);
   static void add_quota_fields(Transaction& transaction, http::Fields& fields, base::Moment now);
 
   // One for each outcome, since each is nearly always told in the same words.
-  std::array<ProblemWording, static_cast<std::size_t>(Outcome::invalid) + 1> wordings_;
+  std::array<ProblemWording, outcome_words.size()> wordings_;
   std::mt19937_64 random_;
 };
 

@@ -21,9 +21,20 @@ void Transaction::release() {
   policy_.reset();
   asked_for_user_ = false;
   authentication_ = {};
+  body_.fields.reset();
+  body_.problem.reset();
   tightest_ = nullptr;
+  meters_.clear();
   importance_.reset();
   store_.clear();
+}
+
+void Transaction::suspend_evaluation() {
+  phase_ = Phase::evaluating;
+  stack_.clear();
+  record_.rule = {};
+  record_.dry_runs.clear();
+  importance_.reset();
 }
 
 void Transaction::note_delay(base::Instant now) {
@@ -34,9 +45,14 @@ void Transaction::end(base::Instant now, admission::Ending ending) {
   if (phase_ == Phase::over) {
     return;
   }
+  if (phase_ == Phase::evaluating) {
+    inquiry_.reset();
+    phase_ = Phase::over;
+    return;
+  }
   Counters& counters = policy_->counters();
   if (phase_ != Phase::answered) {
-    counters.gate().leave(ticket_, ending, now);
+    gate_->leave(ticket_, ending, now);
   }
   if (is_waiting()) {
     // The limit that held it up decided, and those that let it through did not.

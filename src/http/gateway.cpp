@@ -187,8 +187,10 @@ std::optional<Problem> prepare_request(RequestHead& head, const Arrival& arrival
 
 void add_forwarding_fields(RequestHead& head, const Request& request, base::TextStore& store) {
   Fields& fields = head.fields;
-  const std::string_view via = head.version == Version::http_1_0 ? "1.0 penstock" : "1.1 penstock";
-  append_to_list(fields, {"Via", via, FieldId::via}, store);
+  static constexpr std::array<std::string_view, 3> vias{"1.0 penstock", "1.1 penstock",
+                                                        "2 penstock"};
+  append_to_list(fields, {"Via", vias[static_cast<std::size_t>(head.version)], FieldId::via},
+                 store);
   Address::Text peer;
   append_to_list(
       fields, {"X-Forwarded-For", store.keep(request.peer.format(peer)), FieldId::x_forwarded_for},

@@ -109,4 +109,18 @@ std::string_view decode_query_part(std::string_view part, base::TextStore& store
   return {out, size};
 }
 
+void append_as_uri(std::string& out, std::string_view text, std::string_view also_allowed) {
+  constexpr std::string_view punctuation = "-._~!$&'()*+,;=:@/?%";
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  for (const char c : text) {
+    if (base::is_alphanumeric(c) || punctuation.find(c) != std::string_view::npos ||
+        also_allowed.find(c) != std::string_view::npos) {
+      out += c;
+    } else {
+      const auto byte = static_cast<unsigned char>(c);
+      out += {'%', digits[byte / 16], digits[byte % 16]};
+    }
+  }
+}
+
 }  // namespace penstock::http

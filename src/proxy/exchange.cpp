@@ -58,7 +58,11 @@ void Exchange::step() {
     decide();
     return;
   }
-  if (state_.phase == Phase::queued) {
+  if (state_.phase == Phase::reading_body) {
+    read_body();
+    return;
+  }
+  if (state_.phase == Phase::queued || state_.phase == Phase::asking) {
     reconsider();
     return;
   }
@@ -86,15 +90,40 @@ void Exchange::decide() {
     reply(proxy_.engine_.on_malformed(transaction_, head, arrival, *problem, moment));
     return;
   }
-  const engine::Step next = proxy_.engine_.on_request(transaction_, head, arrival, moment);
-  if (proxy_.on_unknown_key_ && transaction_.record().auth_failure == "unknown_key") {
-    proxy_.on_unknown_key_();
+  take(proxy_.engine_.on_request(transaction_, head, arrival, moment), moment);
+}
+
+void Exchange::begin_reading_body() {
+  state_.phase = Phase::reading_body;
+  if (http::Fields& fields = state_.client->head().fields; fields.has(http::FieldId::expect)) {
+    http::ResponseHead go_on;
+    go_on.status = 100;
+    go_on.reason = "Continue";
+    state_.client->write_head(go_on);
+    fields.remove(http::FieldId::expect);
   }
-  take(next, moment);
+}
+
+void Exchange::read_body() {
+  wire::Piece piece{Io::ok};
+  while (piece.result == Io::ok && held_body_.size() <= engine::ReadBody::most) {
+    piece = client_bodies().read_body();
+    held_body_.append(piece.bytes);
+    transaction_.record().request_body_bytes = held_body_.size();
+  }
+  client_bodies().pause_reading();
+  if (piece.result == Io::failed) {
+    fail_by_client();
+  } else if (piece.result == Io::blocked) {
+    client_bodies().flush();
+  } else {
+    const base::Moment moment = now();
+    take(proxy_.engine_.on_body(transaction_, held_body_.view(), moment), moment);
+  }
 }
 
 void Exchange::reconsider() {
-  if (state_.client->may_be_gone()) {
+  if (state_.phase == Phase::queued && state_.client->may_be_gone()) {
     break_off(client_left);
     return;
   }
@@ -103,13 +132,21 @@ void Exchange::reconsider() {
 }
 
 void Exchange::take(const engine::Step& next, base::Moment moment) {
-  if (const auto* wait = std::get_if<engine::Wait>(&next)) {
-    state_.phase = Phase::queued;
-    sleeper_.sleep_for(wait->until - moment.time);
+  if (proxy_.on_unknown_key_ && transaction_.record().auth_failure == "unknown_key") {
+    proxy_.on_unknown_key_();
+  }
+  if (std::holds_alternative<engine::Forward>(next)) {
+    forward();
   } else if (const auto* own_reply = std::get_if<engine::Reply>(&next)) {
     reply(*own_reply);
+  } else if (const auto* wait = std::get_if<engine::Wait>(&next)) {
+    state_.phase = Phase::queued;
+    sleeper_.sleep_for(wait->until - moment.time);
+  } else if (const auto* ask = std::get_if<engine::Ask>(&next)) {
+    state_.phase = Phase::asking;
+    sleeper_.sleep_for(ask->until - moment.time);
   } else {
-    forward();
+    begin_reading_body();
   }
 }
 
@@ -119,6 +156,10 @@ void Exchange::forward() {
   state_.awaits_continue = head.has_body && head.fields.has(http::FieldId::expect);
   state_.can_retry = http::is_idempotent(head.method) && head.content_length <= most_held_for_retry;
   open_upstream(state_.can_retry ? upstream::Reuse::any : upstream::Reuse::recent);
+  if (!held_body_.empty()) {
+    upstream_->bodies().write_body(held_body_.view());
+    hold_for_retry({});
+  }
 }
 
 void Exchange::reply(const engine::Reply& reply) {
@@ -151,16 +192,14 @@ void Exchange::upload() {
         if (!trailers.empty()) {
           proxy_.engine_.on_request_trailers(transaction_, trailers);
         }
-      });
+      },
+      state_.can_retry || state_.awaits_continue ? nullptr
+                                                 : &transaction_.record().request_body_bytes);
   if (result == Pipe::State::sink_failed) {
     // The upstream may have answered before it closed, so what counts is what can be read.
     state_.upload_abandoned = true;
   } else if (result == Pipe::State::source_failed) {
-    if (const auto problem = state_.client->problem()) {
-      fail(*problem);
-    } else {
-      break_off(client_left);
-    }
+    fail_by_client();
   }
 }
 
@@ -227,12 +266,17 @@ void Exchange::retry_or_fail() {
 void Exchange::download() {
   const Pipe::State result = state_.download.run(
       upstream_->bodies(), client_bodies(),
-      [this](std::string_view bytes) { transaction_.record().response_body_bytes += bytes.size(); },
+      [this](std::string_view bytes) {
+        transaction_.record().response_body_bytes += bytes.size();
+        engine::Engine::on_answer_body(transaction_, bytes);
+      },
       [this](http::Fields& trailers) {
-        if (!trailers.empty()) {
-          proxy_.engine_.on_answer_trailers(transaction_, trailers, now());
+        if (!trailers.empty() || engine::Engine::reads_answer(transaction_)) {
+          proxy_.engine_.on_answer_end(transaction_, trailers, now());
         }
-      });
+      },
+      engine::Engine::reads_answer(transaction_) ? nullptr
+                                                 : &transaction_.record().response_body_bytes);
   state_.client_is_behind = result == Pipe::State::needs_room;
   if (result == Pipe::State::source_failed) {
     break_off("The upstream's answer was cut off or malformed.");
@@ -263,11 +307,19 @@ void Exchange::flush_answer() {
 
 // Tells the client, unless an answer has already begun.
 void Exchange::fail(http::Problem problem) {
-  if (state_.phase == Phase::awaiting_answer) {
+  if (state_.phase == Phase::awaiting_answer || state_.phase == Phase::reading_body) {
     reply(proxy_.engine_.on_failure(transaction_, problem, now()));
     transaction_.record().error = problem.detail;
   } else {
     break_off(problem.detail);
+  }
+}
+
+void Exchange::fail_by_client() {
+  if (const auto problem = state_.client->problem()) {
+    fail(*problem);
+  } else {
+    break_off(client_left);
   }
 }
 

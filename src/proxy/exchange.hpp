@@ -24,7 +24,10 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
  private:
   enum class Phase : std::uint8_t {
     deciding,
-    // In a queue, with its body unread.
+    // The rules want its body.
+    reading_body,
+    // The engine waits for an answer from outside.
+    asking,
     queued,
     awaiting_answer,
     relaying_answer,
@@ -60,6 +63,8 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
 
   void step();
   void decide();
+  void begin_reading_body();
+  void read_body();
   void reconsider();
   void take(const engine::Step& next, base::Moment moment);
   void forward();
@@ -73,6 +78,7 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
   void download();
   void flush_answer();
   void fail(http::Problem problem);
+  void fail_by_client();
   void break_off(std::string_view reason);
   void end();
 
@@ -89,6 +95,7 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
   net::Sleeper sleeper_;
   engine::Transaction transaction_;
   upstream::Lease upstream_;
+  // What the rules read of the body, and then what a retry would send again.
   net::Buffer held_body_;
   RequestIds::Text request_id_{};
 };

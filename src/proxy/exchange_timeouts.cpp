@@ -5,8 +5,11 @@
 namespace penstock::proxy {
 
 Exchange::Wait Exchange::current_wait() const {
-  if (state_.phase == Phase::queued) {
+  if (state_.phase == Phase::queued || state_.phase == Phase::asking) {
     return Wait::queue;
+  }
+  if (state_.phase == Phase::reading_body) {
+    return Wait::request_body;
   }
   if (state_.phase == Phase::tunnelling) {
     return Wait::tunnel;

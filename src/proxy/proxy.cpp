@@ -1,15 +1,12 @@
 #include "penstock/proxy/proxy.hpp"
 
-#include <fmt/core.h>
-
 #include "exchange.hpp"
 #include "penstock/base/keyed_hash.hpp"
 
 namespace penstock::proxy {
 
 RequestIds::RequestIds() {
-  const base::KeyedHash random = base::KeyedHash::with_random_secret();
-  fmt::format_to_n(last_.data(), last_.size(), "{:016x}{:016x}", random("worker"), random("count"));
+  base::random_token().copy(last_.data(), last_.size());
 }
 
 RequestIds::Text RequestIds::next() {

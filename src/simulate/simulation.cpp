@@ -45,6 +45,7 @@ struct Simulation::Flight final : base::Waker {
   engine::Transaction transaction;
   http::RequestHead request;
   http::ResponseHead answer;
+  std::string_view body;
   const config::SampleResponse* response = nullptr;
   Label label;
   // Its next event is a wake while this holds, and the upstream's answer afterwards.
@@ -82,6 +83,7 @@ bool Simulation::send(const config::SampleRequest& request, const config::Sample
   }
   Flight& flight = *idle_.back();
   idle_.pop_back();
+  flight.body = request.body;
   flight.response = &response;
   flight.label = label;
   flight.undecided = true;
@@ -99,7 +101,13 @@ void Simulation::drain() {
   }
 }
 
-void Simulation::follow(Flight& flight, const engine::Step& step) {
+void Simulation::follow(Flight& flight, engine::Step step) {
+  if (std::holds_alternative<engine::ReadBody>(step)) {
+    step = engine_.on_body(flight.transaction, flight.body, {now_});
+  }
+  if (const auto* ask = std::get_if<engine::Ask>(&step)) {
+    step = engine::Wait{ask->until};
+  }
   if (const auto* wait = std::get_if<engine::Wait>(&step)) {
     schedule(flight, std::max(wait->until, now_));
     return;
@@ -117,6 +125,7 @@ void Simulation::answer(Flight& flight) {
   flight.answer.status = flight.response->status;
   read_fields(flight.response->headers, flight.answer);
   engine_.on_answer(flight.transaction, flight.answer, {now_});
+  engine::Engine::on_answer_body(flight.transaction, flight.response->body);
   finish(flight);
 }
 

@@ -45,7 +45,7 @@ class Simulation {
   struct Flight;
   using Agenda = std::multimap<base::Instant, Flight*>;
 
-  void follow(Flight& flight, const engine::Step& step);
+  void follow(Flight& flight, engine::Step step);
   void answer(Flight& flight);
   void finish(Flight& flight);
   void schedule(Flight& flight, base::Instant time);

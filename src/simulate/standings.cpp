@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "penstock/engine/settings.hpp"
+#include "penstock/rules/body.hpp"
 #include "penstock/rules/vocabulary.hpp"
 
 namespace penstock::simulate {
@@ -16,7 +18,8 @@ using rules::AttributeKind;
 
 bool may_be_credential(const rules::Attribute& attribute) {
   return attribute.kind == AttributeKind::header || attribute.kind == AttributeKind::cookie ||
-         attribute.kind == AttributeKind::query || attribute.kind == AttributeKind::query_keys;
+         attribute.kind == AttributeKind::query || attribute.kind == AttributeKind::query_keys ||
+         attribute.kind == AttributeKind::body;
 }
 
 std::string describe_key(const rules::Rule& rule) {
@@ -28,13 +31,14 @@ std::string describe_key(const rules::Rule& rule) {
   return parts.empty() ? "for everyone together" : fmt::format("by {}", fmt::join(parts, " and "));
 }
 
-class Walk final : private rules::UserSource {
+class Walk final : private rules::FactSource {
  public:
   Walk(const rules::RuleSet& rule_set, const engine::Record& record, const identity::User* user,
-       std::span<const std::string> secrets)
+       std::string_view body, std::span<const std::string> secrets)
       : rule_set_(rule_set),
         record_(record),
         user_(user),
+        body_(rules::BodyFields::parse(record.request.head->fields, body)),
         secrets_(secrets),
         ended_(record.outcome == engine::Outcome::invalid && record.rule.empty()) {
     facts_.reset(record.request, *this, store_);
@@ -45,6 +49,10 @@ class Walk final : private rules::UserSource {
     const rules::Rule& rule = rule_set_.rules()[position];
     if (ended_) {
       return {Standing::not_reached, {}};
+    }
+    if (record_.outcome == engine::Outcome::invalid && record_.rule == rule.name) {
+      ended_ = true;
+      return {Standing::matched, "what it reads is ambiguous or unreadable"};
     }
     if (const rules::Test* failed = rule_set_.why_not(position, facts_)) {
       return {Standing::no_match, describe_failure(rule, *failed)};
@@ -58,10 +66,12 @@ class Walk final : private rules::UserSource {
 
  private:
   const identity::User* user() override { return user_; }
+  const rules::BodyFields* body() override { return body_ ? &*body_ : nullptr; }
 
   const rules::Attribute* missing_key_part(const rules::Rule& rule) {
     const auto part = std::ranges::find_if(rule.limit_by, [&](const rules::Attribute& each) {
-      return (rule.limit_by.size() == 1 || rules::is_identity(each)) && facts_.values(each).empty();
+      return (rule.limit_by.size() == 1 || rules::is_identity(each)) &&
+             facts_.key_values(each).empty();
     });
     return rule.action == Action::rate_limit && part != rule.limit_by.end() ? &*part : nullptr;
   }
@@ -75,13 +85,27 @@ class Walk final : private rules::UserSource {
     }
     ended_ = true;
     if (rule.action != Action::rate_limit) {
-      return rule.action == Action::deny ? "it denies the request" : "it forwards the request";
-    }
-    if (record_.outcome == engine::Outcome::invalid && record_.rule == rule.name) {
-      return "its key is ambiguous";
+      return describe_action(rule);
     }
     ended_ = !rule.continues;
+    if (record_.rule == engine::Cors::limit_name) {
+      return "it does not count a preflight";
+    }
     return fmt::format("it counts {}{}", describe_key(rule), ended_ ? "" : ", and continues");
+  }
+
+  std::string describe_action(const rules::Rule& rule) {
+    switch (rule.action) {
+      case Action::deny:
+        return "it denies the request";
+      case Action::redirect:
+        return "it redirects the request";
+      case Action::challenge:
+        ended_ = record_.rule == rule.name;
+        return ended_ ? "it challenges the client" : "it lets a preflight go on";
+      default:
+        return "it forwards the request";
+    }
   }
 
   std::string describe_failure(const rules::Rule& rule, const rules::Test& test) {
@@ -122,6 +146,7 @@ class Walk final : private rules::UserSource {
   const rules::RuleSet& rule_set_;
   const engine::Record& record_;
   const identity::User* user_;
+  std::optional<rules::BodyFields> body_;
   std::span<const std::string> secrets_;
   base::TextStore store_;
   rules::Facts facts_;
@@ -132,8 +157,9 @@ class Walk final : private rules::UserSource {
 
 std::vector<RuleStanding> find_standings(const rules::RuleSet& rule_set,
                                          const engine::Record& record, const identity::User* user,
+                                         std::string_view body,
                                          std::span<const std::string> secrets) {
-  Walk walk(rule_set, record, user, secrets);
+  Walk walk(rule_set, record, user, body, secrets);
   std::vector<RuleStanding> standings;
   standings.reserve(rule_set.rules().size());
   for (const rules::Rule& rule : rule_set.rules()) {

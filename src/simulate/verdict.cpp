@@ -10,11 +10,18 @@ using config::Aspect;
 using config::Finding;
 
 Finding find(Aspect aspect, const engine::Record& record) {
+  const auto text_or_null = [aspect](std::string_view text) {
+    return text.empty() ? Finding{aspect} : Finding{aspect, std::string(text)};
+  };
   switch (aspect) {
     case Aspect::outcome:
       return {aspect, std::string(to_string(record.outcome))};
     case Aspect::rule:
-      return record.rule.empty() ? Finding{aspect} : Finding{aspect, std::string(record.rule)};
+      return text_or_null(record.rule);
+    case Aspect::upstream:
+      return text_or_null(record.upstream);
+    case Aspect::location:
+      return text_or_null(record.location);
     case Aspect::status:
       return {aspect, std::to_string(record.status)};
     case Aspect::retry_after:
@@ -40,6 +47,11 @@ Verdict::Verdict(const engine::Record& record)
   }
   if (record.delay.count() != 0) {
     findings.push_back(find(Aspect::delay, record));
+  }
+  for (const Aspect aspect : {Aspect::upstream, Aspect::location}) {
+    if (Finding finding = find(aspect, record); finding.value) {
+      findings.push_back(std::move(finding));
+    }
   }
 }
 

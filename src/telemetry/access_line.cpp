@@ -69,6 +69,7 @@ void append_verdict(std::string& out, const engine::Record& record) {
   } else {
     append_text(out, R"(,"rule":)", record.rule);
   }
+  append_text_if_any(out, R"(,"upstream":)", record.upstream);
   if (record.retry_after.count() > 0) {
     append_number(out, R"(,"retry_after":)", record.retry_after.count());
   }

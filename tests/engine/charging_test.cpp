@@ -111,7 +111,7 @@ TEST_F(NamedCost, ATrailerSettlesItOnce) {
   answer(flight, 200);
   http::Fields trailers;
   trailers.add("X-Cost", "150");
-  engine().on_answer_trailers(flight.transaction, trailers, now);
+  engine().on_answer_end(flight.transaction, trailers, now);
   finish(flight);
   EXPECT_EQ(launch().record().retry_after, 60s);
 }

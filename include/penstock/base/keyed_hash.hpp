@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace penstock::base {
@@ -19,5 +20,8 @@ class KeyedHash {
  private:
   Secret secret_;
 };
+
+// 128 random bits, in hexadecimal.
+std::string random_token();
 
 }  // namespace penstock::base

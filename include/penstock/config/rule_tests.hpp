@@ -16,10 +16,7 @@
 // The files that `penstock test` runs.
 namespace penstock::config {
 
-struct SampleField {
-  std::string name;
-  std::string value;
-};
+using SampleField = http::OwnedField;
 
 // A request that is described, not sent.
 struct SampleRequest {
@@ -33,6 +30,10 @@ struct SampleRequest {
   std::vector<SampleField> headers;
   // If set, this user counts as verified.
   std::shared_ptr<const identity::User> user;
+  std::string body;
+
+  // Also adds its length, and its type as JSON or a form, unless `headers` has them.
+  void set_body(std::string text);
 };
 
 // What the upstream does with a request that reaches it.
@@ -40,12 +41,22 @@ struct SampleResponse {
   int status = 200;
   base::Duration takes{0};
   std::vector<SampleField> headers;
+  std::string body;
 };
 
 // The parts of a verdict, and the keys of `expect` that name them.
-enum class Aspect : std::uint8_t { outcome, rule, status, retry_after, remaining, delay };
-inline constexpr std::array<std::string_view, 6> aspect_words{"outcome",     "rule",      "status",
-                                                              "retry_after", "remaining", "delay"};
+enum class Aspect : std::uint8_t {
+  outcome,
+  rule,
+  status,
+  retry_after,
+  remaining,
+  delay,
+  upstream,
+  location
+};
+inline constexpr std::array<std::string_view, 8> aspect_words{
+    "outcome", "rule", "status", "retry_after", "remaining", "delay", "upstream", "location"};
 
 struct Finding {
   Aspect aspect = Aspect::outcome;

@@ -46,6 +46,8 @@ struct Settings {
   // Neither the file nor $PENSTOCK_ADMIN chose the address.
   bool admin_is_default = true;
   std::optional<std::filesystem::path> state_dir;
+  // By default, one is made and kept in the state folder.
+  std::optional<std::string> challenge_secret;
   // Absent only where the rules alone were asked for. Its own timeouts are in `timeouts`.
   std::optional<Upstream> upstream;
   // By default, the CPUs that the cgroup and affinity allow.

@@ -3,6 +3,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 
 #include "penstock/admission/gate.hpp"
@@ -30,13 +33,18 @@ class Counters {
   // Another one for each engine.
   std::uint64_t next_seed() { return hash_(std::to_string(seeds_given_++)); }
   limit::KeyStore& store() { return store_; }
+  // Of `upstream`.
   admission::Gate& gate() { return gate_; }
+  // Of one of `upstreams`. It lasts as long as a policy holds it.
+  std::shared_ptr<admission::Gate> gate(const std::string& name);
 
  private:
   base::KeyedHash hash_;
   std::atomic<std::uint64_t> seeds_given_ = 0;
   limit::KeyStore store_;
   admission::Gate gate_;
+  std::mutex named_gates_mutex_;
+  std::map<std::string, std::weak_ptr<admission::Gate>> named_gates_;
 };
 
 }  // namespace penstock::engine

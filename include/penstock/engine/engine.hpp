@@ -12,7 +12,7 @@
 
 namespace penstock::engine {
 
-// Send the request's head, as the engine has left it, to the upstream.
+// Send the request's head, as the engine has left it, to the upstream that its record names.
 struct Forward {};
 
 // Answer the client with this. It lives in the transaction.
@@ -26,7 +26,18 @@ struct Wait {
   base::Instant until;
 };
 
-using Step = std::variant<Forward, Reply, Wait>;
+// The same, for an answer from outside. It is no queue, so a client that has finished sending is
+// not taken to have left.
+struct Ask {
+  base::Instant until;
+};
+
+// Read the request's body to its end, or until there is more than this, and call `on_body`.
+struct ReadBody {
+  static constexpr std::size_t most = rules::BodyFields::max_size;
+};
+
+using Step = std::variant<Forward, Reply, Wait, Ask, ReadBody>;
 
 class Evaluator;
 class Replier;
@@ -34,9 +45,9 @@ class Replier;
 // Takes the events of requests and returns the next step for each. One engine serves one thread;
 // engines share a policy, and through it the counters.
 //
-// A transaction begins with `on_request` or `on_malformed`, sees `on_wake` while it waits, may see
-// `on_answer` or `on_failure`, and ends with `on_finish`. Until then it must not move, and its head
-// must outlive the last look at its record.
+// A transaction begins with `on_request` or `on_malformed`, sees `on_body` or `on_wake` as its
+// steps ask, may see `on_answer` or `on_failure`, and ends with `on_finish`. Until then it must not
+// move, and its head must outlive the last look at its record.
 class Engine {
  public:
   explicit Engine(std::shared_ptr<const Policy> policy);
@@ -49,8 +60,9 @@ class Engine {
 
   Step on_request(Transaction& transaction, http::RequestHead& head, const http::Arrival& arrival,
                   base::Moment now);
-  // Only after a Wait. A needless call is harmless, and returns Wait again.
+  // Only after a Wait or an Ask. A needless call is harmless, and returns the same again.
   Step on_wake(Transaction& transaction, base::Moment now);
+  Step on_body(Transaction& transaction, std::string_view body, base::Moment now);
   // The codec refused the request. `head` holds whatever it could read, perhaps nothing.
   Reply on_malformed(Transaction& transaction, http::RequestHead& head,
                      const http::Arrival& arrival, http::Problem problem, base::Moment now);
@@ -62,10 +74,14 @@ class Engine {
   bool needs_answer(const Transaction& transaction) const;
   // The upstream's final head. The engine makes it fit for the client, and adds quota headers.
   void on_answer(Transaction& transaction, http::ResponseHead& head, base::Moment now);
-  // Makes the answer's trailers fit for the client, and settles a cost that they name.
-  void on_answer_trailers(Transaction& transaction, http::Fields& trailers, base::Moment now);
-  // A forwarded request failed before its answer: by the client's fault (4xx, which makes it
-  // `invalid`) or the upstream's (5xx).
+  // Whether a cost is to be read from the answer's body, whose pieces must then be shown.
+  static bool reads_answer(const Transaction& transaction) { return !transaction.meters_.empty(); }
+  static void on_answer_body(Transaction& transaction, std::string_view bytes);
+  // The answer's body is whole. Makes its trailers fit for the client, and settles the costs that
+  // either names. Needless if there are no trailers and the body is not read.
+  void on_answer_end(Transaction& transaction, http::Fields& trailers, base::Moment now);
+  // A request that was forwarded or being read failed before its answer: by the client's fault
+  // (4xx, which makes it `invalid`) or the upstream's (5xx).
   Reply on_failure(Transaction& transaction, http::Problem problem, base::Moment now);
   // The exchange is over, whether complete or cut short. A request that was still waiting gives up
   // its place and is charged nothing.
@@ -74,6 +90,7 @@ class Engine {
  private:
   std::optional<http::Problem> begin(Transaction& transaction, http::RequestHead& head,
                                      const http::Arrival& arrival, base::Moment now);
+  Step ask_rules(Transaction& transaction, base::Moment now);
   Step ask_limits(Transaction& transaction, base::Moment now);
   static Forward forward(Transaction& transaction);
   Step ask_gate(Transaction& transaction, base::Moment now);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -11,9 +12,21 @@
 
 namespace penstock::engine {
 
-enum class Outcome : std::uint8_t { passed, limited, denied, shed, invalid };
+enum class Outcome : std::uint8_t {
+  passed,
+  limited,
+  denied,
+  redirected,
+  challenged,
+  shed,
+  invalid
+};
+inline constexpr std::array<std::string_view, 7> outcome_words{
+    "passed", "limited", "denied", "redirected", "challenged", "shed", "invalid"};
 
-std::string_view to_string(Outcome outcome);
+constexpr std::string_view to_string(Outcome outcome) {
+  return outcome_words[static_cast<std::size_t>(outcome)];
+}
 
 // What a `dry_run` rule would have done.
 struct DryRun {
@@ -35,6 +48,10 @@ struct Record {
   // The rule that decided, if any.
   std::string_view rule;
   std::vector<DryRun> dry_runs;
+  // Which of `upstreams` it was sent to, if one of them.
+  std::string_view upstream;
+  // Of a redirect. It may hold the request's query.
+  std::string_view location;
   std::chrono::seconds retry_after{0};
   // The time spent waiting, in the queues of limits and for the upstream.
   base::Duration delay{0};

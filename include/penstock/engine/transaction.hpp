@@ -5,18 +5,22 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "penstock/admission/gate.hpp"
 #include "penstock/base/text_store.hpp"
 #include "penstock/base/waker.hpp"
+#include "penstock/engine/figure_scanner.hpp"
 #include "penstock/engine/record.hpp"
 #include "penstock/http/head.hpp"
 #include "penstock/identity/authenticator.hpp"
 #include "penstock/limit/stack.hpp"
+#include "penstock/rules/body.hpp"
 
 namespace penstock::engine {
 
 class Policy;
+struct DestinationPlan;
 
 // One request's state in the engine. Reused from request to request, so that it does not allocate.
 class Transaction {
@@ -45,6 +49,8 @@ class Transaction {
   enum class Phase : std::uint8_t {
     // It holds nothing that others wait for.
     over,
+    // The rules wait for its body, or to hear who its user is.
+    evaluating,
     // In the queue of a limit, with nothing charged.
     queued,
     // Charged, and waiting for a place at the upstream.
@@ -53,7 +59,21 @@ class Transaction {
     answered,
   };
 
+  // What is known of the request's body, which is read only if a rule asks.
+  struct Body {
+    std::optional<rules::BodyFields> fields;
+    std::optional<http::Problem> problem;
+  };
+
+  // Reads the cost of one claim from the answer's body.
+  struct Meter {
+    const limit::Claim* claim;
+    FigureScanner scanner;
+  };
+
   bool is_waiting() const { return phase_ == Phase::queued || phase_ == Phase::at_gate; }
+  // Forgets what the rules have found so far.
+  void suspend_evaluation();
   void note_delay(base::Instant now);
   // Gives up all its places. A request that was never forwarded gets its quota back.
   void end(base::Instant now, admission::Ending ending = admission::Ending::abandoned);
@@ -62,17 +82,23 @@ class Transaction {
   http::RequestHead* head_ = nullptr;
   std::shared_ptr<const Policy> policy_;
   Phase phase_ = Phase::over;
-  // The limiter time of its arrival.
+  // The limiter time at which the rules last ran.
   base::Instant since_;
   bool asked_for_user_ = false;
   identity::Authentication authentication_;
+  identity::Inquiry inquiry_;
   std::shared_ptr<const identity::User> assumed_user_;
+  Body body_;
 
   // The id of each claim is its rule's position in the plan.
   limit::Stack stack_;
   // The limit with the least left, if any applied.
   const limit::Claim* tightest_ = nullptr;
+  std::vector<Meter> meters_;
   std::optional<admission::Importance> importance_;
+  // Null for `upstream`.
+  const DestinationPlan* destination_ = nullptr;
+  admission::Gate* gate_ = nullptr;
   admission::Ticket ticket_;
   base::Waker* waker_ = nullptr;
 

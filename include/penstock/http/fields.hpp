@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -51,6 +52,11 @@ struct Field {
   std::string_view name;
   std::string_view value;
   FieldId id = FieldId::other;
+};
+
+struct OwnedField {
+  std::string name;
+  std::string value;
 };
 
 // Header or trailer fields in their order, as views into text that someone else owns.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "penstock/base/text_store.hpp"
@@ -26,5 +27,9 @@ std::optional<std::string_view> normalise_path(std::string_view path, base::Text
 
 // Decodes a query name or value: `%XX`, and `+` as a space. A stray `%` stays.
 std::string_view decode_query_part(std::string_view part, base::TextStore& store);
+
+// Appends text with what cannot stand in a URI's path or query percent-encoded, but for the
+// characters in `also_allowed`. What is encoded already stays so.
+void append_as_uri(std::string& out, std::string_view text, std::string_view also_allowed = {});
 
 }  // namespace penstock::http

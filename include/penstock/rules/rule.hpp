@@ -8,20 +8,40 @@
 #include <vector>
 
 #include "penstock/admission/settings.hpp"
+#include "penstock/challenge/terms.hpp"
+#include "penstock/http/fields.hpp"
 #include "penstock/limit/quota.hpp"
 #include "penstock/rules/condition.hpp"
 
 namespace penstock::rules {
 
-enum class Action : std::uint8_t { rate_limit, deny, bypass };
+enum class Action : std::uint8_t { rate_limit, deny, bypass, redirect, challenge };
 
 struct Cost {
+  static constexpr std::size_t longest_json_path = 255;
+
   // What is charged on entry.
   std::int64_t amount = 1;
   // Unless empty, the answer's header or trailer that names the cost. `amount` is then a reserve.
   std::string response_header;
 
-  bool is_named_by_upstream() const { return !response_header.empty(); }
+  // The same for a member of a JSON answer, as the steps of its path.
+  std::vector<std::string> response_json;
+
+  bool is_named_by_upstream() const { return !response_header.empty() || !response_json.empty(); }
+};
+
+// What a rule changes in the reply that it causes.
+struct Response {
+  std::optional<int> status;
+  std::vector<http::OwnedField> headers;
+  std::optional<std::string> body;
+};
+
+struct Redirect {
+  // A URI. To keep the path, it has no final slash, query or fragment, and is not empty.
+  std::string location;
+  bool keeps_path = false;
 };
 
 // A bit for each status of three digits.
@@ -36,6 +56,10 @@ struct Rule {
   bool dry_run = false;
   // Of the rules that let a request through, the first that has one gives it.
   std::optional<admission::Importance> importance;
+
+  Response response;
+  Redirect redirect;
+  challenge::Terms challenge;
 
   // The rest is for `rate_limit` only.
   bool continues = false;
