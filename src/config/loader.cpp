@@ -72,7 +72,8 @@ std::optional<Settings> read_settings(const Value& map) {
   if (!find_entry(map, "admin")) {
     read_default_admin(load, draft);
   }
-  if (load.purpose() == Purpose::serve && !find_entry(map, "upstream")) {
+  if (load.purpose() == Purpose::serve && !find_entry(map, "upstream") &&
+      !find_entry(map, "upstreams")) {
     load.error({{source},
                 "`upstream` is missing",
                 "name your application, as in `upstream: http://127.0.0.1:3000`"});

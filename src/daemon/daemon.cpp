@@ -38,6 +38,7 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
 
   start_admin();
   start_workers();
+  health_checks_.configure(plan_->targets);
   planner_->start([this](const auto& plan) { control_.post([this, plan] { apply(plan); }); });
   sweep_.ring_every(sweep_period);
   notify_service_manager("READY=1");
@@ -64,8 +65,10 @@ void Daemon::start_workers() {
   for (const http::HostPort& place : places()) {
     telemetry::info(fmt::format("listening on {}", place.to_string()));
   }
-  telemetry::info(fmt::format("forwarding to {} with {}", plan_->target->settings.url.to_string(),
-                              base::counted(workers_.size(), "worker")));
+  for (const auto& target : plan_->targets) {
+    telemetry::info(fmt::format("forwarding to {} with {}", target->to_string(),
+                                base::counted(workers_.size(), "worker")));
+  }
 }
 
 void Daemon::start_admin() {
@@ -97,6 +100,7 @@ void Daemon::apply(const std::shared_ptr<const proxy::Plan>& plan) {
   for (const auto& worker : workers_) {
     worker->apply(plan);
   }
+  health_checks_.configure(plan->targets);
   error_log_.set_level(plan->settings.log.level);
   acceptor_->set_most_connections(most_connections());
 }

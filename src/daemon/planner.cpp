@@ -66,9 +66,8 @@ Planner::SharedPlan Planner::make_plan(config::Settings settings) {
                            settings.log.access.kind != config::AccessLog::Kind::file;
   plan->access_log =
       same_stream ? current_->access_log : telemetry::open_access_log(settings.log.access);
-  plan->target = current_ && current_->settings.upstream == settings.upstream
-                     ? current_->target
-                     : std::make_shared<upstream::Target>(settings.upstream.value());
+  plan->targets =
+      upstream::make_targets(settings, current_ ? current_->targets : upstream::Targets{});
 
   std::optional<identity::JwtSettings>& jwt = settings.engine.identity.jwt;
   std::shared_ptr<JwksFetcher> jwks;

@@ -5,8 +5,6 @@ namespace {
 
 using net::Io;
 
-constexpr std::size_t most_held_for_retry = std::size_t{64} * 1024;
-
 constexpr std::string_view client_left = "The client left.";
 
 }  // namespace
@@ -154,8 +152,12 @@ void Exchange::forward() {
   const http::RequestHead& head = state_.client->head();
   state_.phase = Phase::awaiting_answer;
   state_.awaits_continue = head.has_body && head.fields.has(http::FieldId::expect);
-  state_.can_retry = http::is_idempotent(head.method) && head.content_length <= most_held_for_retry;
-  open_upstream(state_.can_retry ? upstream::Reuse::any : upstream::Reuse::recent);
+  upstream::Pool* pool = find_pool();
+  if (pool == nullptr) {
+    fail({502, "No upstream serves this request."});
+    return;
+  }
+  upstream_ = pool->open(*this, head);
   if (!held_body_.empty()) {
     upstream_->bodies().write_body(held_body_.view());
     hold_for_retry({});
@@ -169,12 +171,6 @@ void Exchange::reply(const engine::Reply& reply) {
   client_bodies().end_body({});
   transaction_.record().response_body_bytes = reply.body.size();
   state_.phase = Phase::flushing;
-}
-
-void Exchange::open_upstream(upstream::Reuse reuse) {
-  upstream_.reset();
-  upstream_ = proxy_.pool_.open(*this, reuse);
-  upstream_->write_head(state_.client->head());
 }
 
 void Exchange::upload() {
@@ -204,7 +200,8 @@ void Exchange::upload() {
 }
 
 void Exchange::hold_for_retry(std::string_view bytes) {
-  state_.can_retry = state_.can_retry && held_body_.size() + bytes.size() <= most_held_for_retry;
+  state_.can_retry =
+      state_.can_retry && upstream_->may_need_again(held_body_.size() + bytes.size());
   if (state_.can_retry) {
     held_body_.append(bytes);
   } else {
@@ -248,19 +245,21 @@ void Exchange::accept_answer(http::ResponseHead& head) {
 }
 
 void Exchange::retry_or_fail() {
-  const upstream::Failure failure = upstream_->failure();
-  if (!failure.unanswered || !state_.can_retry || !proxy_.pool_.may_retry()) {
-    fail(failure.problem);
+  upstream::Pool* pool = state_.can_retry ? find_pool() : nullptr;
+  upstream::Lease next =
+      pool != nullptr ? pool->retry(*upstream_, *this, state_.client->head()) : nullptr;
+  if (!next) {
+    fail(upstream_->failure().problem);
     return;
   }
-  state_.can_retry = state_.upload_abandoned = false;
-  open_upstream(upstream::Reuse::never);
+  upstream_ = std::move(next);
+  state_.upload_abandoned = false;
   upstream_->bodies().write_body(held_body_.view());
-  held_body_.release();
   if (state_.upload.ended()) {
     upstream_->bodies().end_body(client_bodies().trailers());
   }
   state_.upload.flush(upstream_->bodies());
+  upload();
 }
 
 void Exchange::download() {

@@ -46,8 +46,8 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
     Phase phase = Phase::deciding;
     Pipe upload;
     Pipe download;
-    // Idempotent, not yet retried, and all that was read of its body is in `held_body_`.
-    bool can_retry = false;
+    // All that was read of the body is in `held_body_`.
+    bool can_retry = true;
     bool awaits_continue = false;
     // The upstream has answered, and does not want the rest of the request.
     bool upload_abandoned = false;
@@ -69,7 +69,6 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
   void take(const engine::Step& next, base::Moment moment);
   void forward();
   void reply(const engine::Reply& reply);
-  void open_upstream(upstream::Reuse reuse);
   void upload();
   void hold_for_retry(std::string_view bytes);
   void await_answer();
@@ -88,6 +87,7 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
   void watch_the_clock();
 
   wire::Duplex& client_bodies() const { return state_.client->bodies(); }
+  upstream::Pool* find_pool() const { return proxy_.pools_.find(transaction_.record().upstream); }
   base::Moment now() const { return proxy_.loop_.clock().now(); }
 
   Proxy& proxy_;

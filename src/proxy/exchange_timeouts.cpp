@@ -35,7 +35,7 @@ base::Duration Exchange::timeout_for(Wait wait) const {
     case Wait::tunnel:
       return timeouts.tunnel;
     default:
-      return timeouts.upstream;
+      return upstream_->timeout();
   }
 }
 
@@ -73,6 +73,7 @@ void Exchange::on_deadline() {
       break_off("The tunnel was idle for too long.");
       break;
     default:
+      upstream_->note_timeout();
       fail({504, "The upstream did not answer in time."});
   }
   advance();

@@ -24,7 +24,7 @@ RequestIds::Text RequestIds::next() {
 Proxy::Proxy(net::Loop& loop, const Plan& plan)
     : loop_(loop),
       engine_(plan.policy),
-      pool_(loop),
+      pools_(loop),
       flush_log_(loop, [this] { access_log_.flush(); }) {
   apply(plan);
   flush_log_.ring_every(base::Duration(1));
@@ -36,7 +36,7 @@ void Proxy::apply(const Plan& plan) {
   timeouts_ = plan.settings.timeouts;
   on_unknown_key_ = plan.on_unknown_key;
   engine_.set_policy(plan.policy);
-  pool_.configure(plan.target, plan.settings);
+  pools_.configure(plan.targets, plan.settings.limits);
   access_log_.set_output(plan.access_log);
 }
 

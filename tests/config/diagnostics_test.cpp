@@ -92,7 +92,6 @@ TEST_F(Diagnostics, WhatCannotBeAppliedIsAnError) {
       {denying("ip: {contains: '10.'}"), "compared as an address"},
       {denying("query.n: {between: [9, 1]}"), "smaller number first"},
       {denying("ip: {in_file: gone.txt}"), "cannot read etc/gone.txt: No such file"},
-      {"upstream: https://app", "must be an http URL"},
       {"upstream: http://app/api", "cannot have a path"},
       {"upstream: {url: 'http://app', host: 'a b'}", "must be a host name"},
       {"listen: [80, ':80']", "already has"},

@@ -82,7 +82,8 @@ TEST(Generated, APageWithNoPlaceForATableIsRefused) {
 TEST_F(Config, TheExampleHasNoWarnings) {
   purpose = Purpose::serve;
   const Settings settings = accepted(project_file("config/penstock.yaml"));
-  EXPECT_EQ(settings.upstream.value_or(Upstream{}).url.to_string(), "http://127.0.0.1:3000");
+  EXPECT_EQ(settings.upstream.value_or(Upstream{}).endpoints.at(0).to_string(),
+            "http://127.0.0.1:3000");
   EXPECT_THAT(names_of(settings), ElementsAre("health", "dotfiles", "login", "everyone"));
 }
 
@@ -154,11 +155,14 @@ ipv6_prefix: 56
 max_keys: 500
 rate_limit_headers: ietf
 )");
-  EXPECT_EQ(s.upstream, (Upstream{{false, {"app", 3000}}, "api.test"}));
+  EXPECT_EQ(s.upstream, (Upstream{.endpoints = {{{false, {"app", 3000}}}},
+                                  .host = "api.test",
+                                  .connect_timeout = 250ms,
+                                  .answer_timeout = 4s}));
   const Timeouts& t = s.timeouts;
   EXPECT_THAT((std::vector{t.header, t.body, t.send, t.upstream, t.idle, t.connect, t.tunnel,
                            t.drain, t.drain_delay}),
-              ElementsAre(1s, 2s, 3s, 4s, 5s, 250ms, 7min, 0s, 1500ms));
+              ElementsAre(1s, 2s, 3s, 4s, 5s, 6s, 7min, 0s, 1500ms));
   EXPECT_EQ(s.limits.header_size, 8192);
   EXPECT_EQ(s.limits.target_size, 2000);
   EXPECT_EQ(s.limits.body_size, 10 << 20);

@@ -48,8 +48,10 @@ struct Settings {
   std::optional<std::filesystem::path> state_dir;
   // By default, one is made and kept in the state folder.
   std::optional<std::string> challenge_secret;
-  // Absent only where the rules alone were asked for. Its own timeouts are in `timeouts`.
+  // Gets the requests that none of `upstreams` does.
   std::optional<Upstream> upstream;
+  // Their conditions and bounds are in `engine.destinations`.
+  std::vector<Upstream> upstreams;
   // By default, the CPUs that the cgroup and affinity allow.
   std::optional<unsigned> workers;
   Log log;

@@ -14,6 +14,7 @@
 #include "penstock/server/acceptor.hpp"
 #include "penstock/server/responder.hpp"
 #include "penstock/telemetry/log.hpp"
+#include "penstock/upstream/health_checks.hpp"
 
 namespace penstock::daemon {
 
@@ -50,6 +51,7 @@ class Daemon {
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unique_ptr<server::Acceptor> acceptor_;
   std::optional<server::Responder> admin_;
+  upstream::HealthChecks health_checks_{control_};
   net::Alarm sweep_;
   net::Alarm drain_delay_;
   net::Alarm drain_timeout_;

@@ -21,7 +21,7 @@ struct Plan {
   // Its rules are in `policy`.
   config::Settings settings;
   std::shared_ptr<const engine::Policy> policy;
-  std::shared_ptr<upstream::Target> target;
+  upstream::Targets targets;
   std::shared_ptr<telemetry::LogOutput> access_log;
   // Asks for newer keys, if they are fetched. Any worker may call it.
   std::function<void()> on_unknown_key;
@@ -57,7 +57,7 @@ class Proxy final : public server::Handler {
   config::Timeouts timeouts_;
   std::function<void()> on_unknown_key_;
   engine::Engine engine_;
-  upstream::Pool pool_;
+  upstream::Pools pools_;
   telemetry::AccessLog access_log_;
   telemetry::Advisor advisor_;
   net::Alarm flush_log_;
