@@ -42,8 +42,8 @@ struct Link {
     return {Io::blocked};
   }
 
-  Transfer write(std::string_view first, std::string_view second = {}, int flags = 0) {
-    flags |= MSG_DONTWAIT | MSG_NOSIGNAL;
+  Transfer write(std::string_view first, std::string_view second = {}) {
+    const int flags = MSG_DONTWAIT | MSG_NOSIGNAL | (closing ? MSG_MORE : 0);
     std::array parts{iovec{const_cast<char*>(first.data()), first.size()},
                      iovec{const_cast<char*>(second.data()), second.size()}};
     const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
@@ -63,6 +63,7 @@ struct Link {
   bool has_input = false;
   bool has_room = false;
   bool peer_closed = false;
+  bool closing = false;
   std::error_code error;
 };
 

@@ -14,7 +14,7 @@ namespace {
 // Few enough that the requests of a turn stay in the CPU's cache between its stages.
 constexpr int events_per_turn = 48;
 // Then timers and other threads' posts get theirs.
-constexpr int most_turns_in_a_row = 8;
+constexpr int most_turns_in_a_row = 4;
 
 }  // namespace
 
@@ -32,23 +32,28 @@ void Poller::await_events() {
   epoll_.async_wait(decltype(epoll_)::wait_read, [this](const boost::system::error_code& closed) {
     if (!closed) {
       take_turns();
-      await_events();
     }
   });
 }
 
 void Poller::take_turns() {
-  for (int turn = 0; turn < most_turns_in_a_row; ++turn) {
-    const bool caught_up = read_all() < events_per_turn;
+  bool caught_up = false;
+  for (int turn = 0; turn < most_turns_in_a_row && !caught_up; ++turn) {
+    caught_up = read_all() < events_per_turn;
     handle_all();
     write_all();
-    if (caught_up && !pacer_.is_crowded()) {
-      return;
-    }
+  }
+  if (caught_up && !pacer_.is_crowded()) {
+    await_events();
+    return;
+  }
+  // By way of Asio, so that timers and wake-ups wait for one rest at most.
+  boost::asio::post(epoll_.get_executor(), [this, caught_up] {
     if (caught_up) {
       std::this_thread::sleep_for(Pacer::rest);
     }
-  }
+    take_turns();
+  });
 }
 
 int Poller::read_all() {

@@ -176,6 +176,10 @@ void Socket::close() {
     if (state->tls && !state->resets) {
       state->tls->say_goodbye();
     }
+    if (state->link.closing && !state->resets) {
+      // Closing on unread input would drop the bytes that have waited for the FIN.
+      shutdown(state->link.descriptor.get(), SHUT_WR);
+    }
     state->bypass.discard();
     state->stager = nullptr;
     state->link.descriptor = Descriptor();
@@ -275,6 +279,10 @@ std::size_t Socket::relay_from(Socket& source, std::size_t most) {
     state_->flush();
   }
   return size;
+}
+
+void Socket::expect_close() {
+  state_->link.closing = true;
 }
 
 void Socket::finish_writing() {

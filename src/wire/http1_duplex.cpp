@@ -74,6 +74,9 @@ void Http1Duplex<Head>::end_body(const http::Fields& trailers) {
   if (framing_ == Framing::chunks) {
     write_last_chunk(channel_->output(), trailers);
   }
+  if (std::is_same_v<Head, http::RequestHead> && !reader_.keep_alive() && reader_.done()) {
+    channel_->socket().expect_close();
+  }
   finish_after_flush_ = framing_ == Framing::close;
   framing_ = Framing::none;
 }

@@ -1,4 +1,5 @@
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,11 +8,12 @@
 #include "penstock/net/buffer.hpp"
 #include "penstock/net/deadlines.hpp"
 #include "penstock/net/pacer.hpp"
+#include "penstock/net/proxy_header.hpp"
 
 namespace penstock::net {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 TEST(Buffer, KeepsItsBytesInOrderWhileItGrowsAndShrinks) {
   Buffer buffer;
@@ -58,6 +60,59 @@ TEST(Pacer, ACrowdIsManyConnectionsThatAreAllBusy) {
   EXPECT_FALSE(is_crowded(256, 50us));
   EXPECT_FALSE(is_crowded(100, 10us));
   EXPECT_FALSE(is_crowded(4, 10us, true));
+}
+
+// The client that a header names, `nobody`, `refused` or `unfinished`, wherever it is split.
+std::string client_in(const std::string& header) {
+  const std::string bytes = header + "GET";
+  std::set<std::string> outcomes;
+  for (std::size_t split = 0; split < std::min<std::size_t>(header.size(), 200); ++split) {
+    ProxyHeader reader;
+    Transfer step = reader.read(bytes.substr(0, split));
+    step = step.result == Io::blocked ? reader.read(bytes.substr(split)) : step;
+    if (const auto& client = reader.client(); step.result == Io::ok) {
+      EXPECT_EQ(split + step.size, header.size());
+      outcomes.insert(client ? client->to_string() : "nobody");
+    } else {
+      outcomes.insert(step.result == Io::failed ? "refused" : "unfinished");
+    }
+  }
+  return outcomes.size() == 1 ? *outcomes.begin() : "it depends on the split";
+}
+
+TEST(ProxyHeader, ALineNamesAClientOrNobody) {
+  EXPECT_EQ(client_in("PROXY TCP4 192.0.2.7 192.0.2.1 65535 443\r\n"), "192.0.2.7");
+  EXPECT_EQ(client_in("PROXY TCP6 2001:db8::7 ::1 1 443\r\n"), "2001:db8::7");
+  EXPECT_EQ(client_in("PROXY UNKNOWN\r\n"), "nobody");
+  EXPECT_EQ(client_in("PROXY UNKNOWN " + std::string(91, 'f') + "\r\n"), "nobody");
+  EXPECT_EQ(client_in("PROXY UNKNOWN " + std::string(92, 'f') + "\r\n"), "refused");
+  for (const char* line :
+       {"POST / HTTP/1.1\r\n", "GET / HTTP/1.1\r\n", "PROXY \r\n", "PROXY UNKNOWN\n",
+        "PROXY TCP4 ::1 ::1 1 2\r\n", "PROXY TCP6 1.1.1.1 1.1.1.1 1 2\r\n",
+        "PROXY TCP4 1.1.1 1.1.1.1 1 2\r\n", "PROXY TCP4 1.1.1.1 1.1.1.1 1\r\n",
+        "PROXY TCP4 1.1.1.1 1.1.1.1 65536 2\r\n", "PROXY TCP4 1.1.1.1 1.1.1.1 1 2 3\r\n"}) {
+    EXPECT_EQ(client_in(line), "refused") << line;
+  }
+}
+
+std::string binary_header(char command, char family, const std::string& rest) {
+  return "\r\n\r\n\0\r\nQUIT\n"s + command + family + static_cast<char>(rest.size() >> 8U) +
+         static_cast<char>(rest.size()) + rest;
+}
+
+TEST(ProxyHeader, ABinaryOneNamesAClientOrNobodyAndItsExtensionsAreSkipped) {
+  const std::string ipv4 = "\1\2\3\4\5\6\7\7port";
+  EXPECT_EQ(client_in(binary_header(0x21, 0x11, ipv4)), "1.2.3.4");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x11, ipv4 + std::string(600, '\4'))), "1.2.3.4");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x21, "\x20\1" + std::string(34, '\0'))), "2001::");
+  EXPECT_EQ(client_in(binary_header(0x20, 0x00, "")), "nobody");
+  EXPECT_EQ(client_in(binary_header(0x20, 0x11, ipv4)), "nobody");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x00, ipv4)), "nobody");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x31, std::string(216, '/'))), "nobody");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x21, ipv4)), "refused");
+  EXPECT_EQ(client_in(binary_header(0x21, 0x41, ipv4)), "refused");
+  EXPECT_EQ(client_in(binary_header(0x22, 0x11, ipv4)), "refused");
+  EXPECT_EQ(client_in(binary_header(0x31, 0x11, ipv4)), "refused");
 }
 
 class Timeout final : public Deadline {

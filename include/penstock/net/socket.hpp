@@ -103,6 +103,9 @@ class Socket {
   // Sends bytes of `source` without copying them, once `flush` is `ok`. If it returns 0, a `read`
   // of the source will give them or say why not.
   std::size_t relay_from(Socket& source, std::size_t most);
+  // `close` or `finish_writing` will follow the next flush, whose bytes may wait to go with the
+  // FIN.
+  void expect_close();
   void finish_writing();
   // Whether a FIN or a reset has come, even behind unread bytes.
   bool peer_has_closed() const;
