@@ -20,6 +20,15 @@ void warn_that_full(std::string_view what, std::size_t number) {
   }
 }
 
+void warn_of_stranger(const http::Address& peer, const http::HostPort& place) {
+  static telemetry::Throttle throttle(std::chrono::minutes(1));
+  if (throttle.allows()) {
+    telemetry::warn(fmt::format(
+        "{} is turned away from {}, which takes the PROXY protocol from trusted_proxies only",
+        peer.to_string(), place.to_string()));
+  }
+}
+
 std::size_t total_connections(const std::vector<Server*>& servers) {
   std::size_t total = 0;
   for (const Server* server : servers) {
@@ -30,20 +39,86 @@ std::size_t total_connections(const std::vector<Server*>& servers) {
 
 }  // namespace
 
+// A listener, and what it expects of its connections.
+class Acceptor::Entrance final : private net::AcceptHandler {
+ public:
+  Entrance(Acceptor& acceptor, const config::Listen& settings)
+      : acceptor_(acceptor),
+        address_(settings.address),
+        listener_(acceptor.servers_.front()->loop(), address_, *this) {
+    configure(settings);
+  }
+
+  // As it was configured.
+  const http::HostPort& address() const { return address_; }
+  net::Listener& listener() { return listener_; }
+
+  void configure(const config::Listen& settings) {
+    proxy_protocol_ = settings.proxy_protocol;
+    if (settings.tls.empty()) {
+      tls_.reset();
+    } else if (tls_) {
+      tls_->replace_certificates(settings.tls);
+    } else {
+      tls_ = std::make_shared<net::TlsServer>(settings.tls);
+    }
+  }
+
+ private:
+  void on_accept(net::Accepted accepted) override {
+    if (proxy_protocol_ && !acceptor_.trusted_proxies_.contains(accepted.peer)) {
+      warn_of_stranger(accepted.peer, listener_.place());
+      return;
+    }
+    accepted.proxy_protocol = proxy_protocol_;
+    accepted.tls = tls_;
+    acceptor_.hand_over(std::move(accepted));
+  }
+
+  void on_exhausted() override {
+    warn_that_full("the process is out of file descriptors or memory",
+                   total_connections(acceptor_.servers_));
+    acceptor_.make_room();
+  }
+
+  Acceptor& acceptor_;
+  http::HostPort address_;
+  net::Listener listener_;
+  bool proxy_protocol_ = false;
+  std::shared_ptr<net::TlsServer> tls_;
+};
+
 Acceptor::Acceptor(const std::vector<config::Listen>& places, std::vector<Server*> servers,
-                   std::size_t most_connections)
-    : servers_(std::move(servers)), most_connections_(most_connections) {
-  net::AcceptHandler& handler = *this;
+                   std::size_t most_connections, http::AddressSet trusted_proxies)
+    : servers_(std::move(servers)),
+      most_connections_(most_connections),
+      trusted_proxies_(std::move(trusted_proxies)) {
   for (const config::Listen& listen : places) {
-    const http::HostPort& place = listen.address;
-    listeners_.push_back(std::make_unique<net::Listener>(servers_.front()->loop(), place, handler));
-    places_.push_back(listeners_.back()->place());
+    entrances_.push_back(std::make_unique<Entrance>(*this, listen));
+    places_.push_back(entrances_.back()->listener().place());
   }
 }
 
+Acceptor::~Acceptor() = default;
+
+void Acceptor::configure(std::vector<config::Listen> places, http::AddressSet trusted_proxies) {
+  servers_.front()->loop().post(
+      [this, left = std::move(places), trusted = std::move(trusted_proxies)]() mutable {
+        trusted_proxies_ = std::move(trusted);
+        for (const auto& entrance : entrances_) {
+          const auto found = std::ranges::find(left, entrance->address(), &config::Listen::address);
+          if (found != left.end()) {
+            entrance->configure(*found);
+            // Several may have asked for any free port.
+            left.erase(found);
+          }
+        }
+      });
+}
+
 void Acceptor::close() {
-  for (const auto& listener : listeners_) {
-    listener->close();
+  for (const auto& entrance : entrances_) {
+    entrance->listener().close();
   }
 }
 
@@ -86,7 +161,7 @@ void Acceptor::visit(Survey survey) {
   }
 }
 
-void Acceptor::on_accept(net::Accepted accepted) {
+void Acceptor::hand_over(net::Accepted accepted) {
   if (total_connections(servers_) >= most_connections_) {
     warn_that_full("the connection limit is reached", most_connections_);
     make_room();
@@ -100,11 +175,6 @@ void Acceptor::on_accept(net::Accepted accepted) {
       server.adopt(std::move(*shared));
     });
   }
-}
-
-void Acceptor::on_exhausted() {
-  warn_that_full("the process is out of file descriptors or memory", total_connections(servers_));
-  make_room();
 }
 
 }  // namespace penstock::server

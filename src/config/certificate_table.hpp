@@ -1,0 +1,13 @@
+#pragma once
+
+#include "penstock/base/certificate.hpp"
+#include "value.hpp"
+
+namespace penstock::config {
+
+// `{cert_file, key_file}`.
+Shape certificate_shape();
+// Nothing if a mistake has been recorded.
+std::optional<base::Certificate> read_certificate(const Value& value);
+
+}  // namespace penstock::config
