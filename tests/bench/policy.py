@@ -59,6 +59,8 @@ class Policy:
     # Counts by the subject of a verified token, not by address.
     users: Users | None = None
     large_bodies: bool = False
+    # A certificate and its key, with which to serve TLS and HTTP/2.
+    pem: Path | None = None
     # Of an origin that needs protecting. Only a proxy that cannot find it out is told.
     capacity: Capacity | None = None
 
@@ -79,6 +81,15 @@ def mint_users(folder: Path, count: int) -> Users:
         return (signed + b"." + encode(signature)).decode()
 
     return Users(public_key, tuple(mint(user) for user in range(count)))
+
+
+def mint_certificate(folder: Path) -> Path:
+    pem = folder / "site.pem"
+    pem.write_bytes(output_of([
+        "openssl", "req", "-x509", "-nodes", "-subj", f"/CN={BROWSER['Host']}", "-keyout", "-",
+        "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+    ]))
+    return pem
 
 
 def prove_enforced(proxy: Server, policy: Policy) -> None:

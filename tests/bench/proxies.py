@@ -79,6 +79,9 @@ class Penstock:
             "admin": "off",
             "rules": self._rules(policy, site),
         }
+        if policy.pem:
+            tls = {"cert_file": str(policy.pem), "key_file": str(policy.pem)}
+            settings["listen"] = {"address": settings["listen"], "tls": tls}
         if policy.capacity:
             settings["upstream"] = {"url": settings["upstream"], "max_concurrency": "adaptive"}
         if not self.access_log:
@@ -154,7 +157,11 @@ class Nginx:
             yield from (f"  {denied} 1;" for denied in DENIED_RANGES)
             yield "}"
             yield f'map $http_user_agent $denied_agent {{ "~*{ANY_DENIED_AGENT}" 1; }}'
-        yield f"server {{ listen {LOOPBACK}:{site.port} backlog=4096;"
+        protocols = " ssl http2" if policy.pem else ""
+        yield f"server {{ listen {LOOPBACK}:{site.port} backlog=4096{protocols};"
+        if policy.pem:
+            yield f"ssl_certificate {policy.pem}; ssl_certificate_key {policy.pem};"
+            yield "ssl_protocols TLSv1.3;"
         if policy.firewall:
             yield "if ($denied_range) { return 403; } if ($denied_agent) { return 403; }"
         yield "error_page 429 @limited;"
@@ -185,14 +192,15 @@ class Haproxy:
             *(["tune.pipesize 1048576"] if policy.large_bodies else []),
             "listen proxy",
             "mode http",
-            f"bind {LOOPBACK}:{site.port}",
+            f"bind {LOOPBACK}:{site.port}"
+            + (f" ssl crt {policy.pem} alpn h2,http/1.1" if policy.pem else ""),
             "timeout connect 5s",
             "timeout client 75s",
             "timeout server 60s",
             *(["option splice-response"] if policy.large_bodies else []),
             *self._rules(policy, site),
             "option forwardfor",
-            "http-request set-header X-Forwarded-Proto http",
+            f"http-request set-header X-Forwarded-Proto {'https' if policy.pem else 'http'}",
             "http-reuse always",
             f"server origin {LOOPBACK}:{site.origin_port}"
             + (f" maxconn {policy.capacity.width}" if policy.capacity else ""),

@@ -35,7 +35,7 @@ def _speeds_and_sizes(contest: Contest, results: Sequence[tuple[Workload, Result
     method = (
         f"Speeds are requests per CPU-second of the proxy, user and kernel: the median of "
         f"interleaved rounds, {contest.rig.rounds} of {contest.rig.seconds} s. Each proxy has one "
-        f"worker on one core; wrk and the origin share another. {SPARED}"
+        f"worker on one core; the load and the origin share another. {SPARED}"
     )
     return [_table(rows), "\n".join(legend), textwrap.fill(method, 100)]
 

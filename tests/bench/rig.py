@@ -96,4 +96,4 @@ class Rig:
             site = Site(Path(folder), free_port(), self.origin.port)
             command = pinned(self.proxy_core, proxy.configure(policy, site))
             with serving(proxy.name, command, site.port, site.folder) as server:
-                yield server
+                yield replace(server, pem=policy.pem)

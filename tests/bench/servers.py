@@ -2,6 +2,7 @@
 
 import http.client
 import socket
+import ssl
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,13 +24,21 @@ class Server:
     pid: int
     port: int
     stdout: Path
+    # The certificate that it serves TLS with, if it does.
+    pem: Path | None = None
 
     def get(self, path: str, headers: Mapping[str, str]) -> tuple[int, bytes]:
         with closing(self.connect()) as connection:
             return exchange(connection, path, headers)
 
     def connect(self) -> http.client.HTTPConnection:
-        return http.client.HTTPConnection(LOOPBACK, self.port, timeout=PATIENCE_SECONDS)
+        if self.pem is None:
+            return http.client.HTTPConnection(LOOPBACK, self.port, timeout=PATIENCE_SECONDS)
+        trust = ssl.create_default_context(cafile=self.pem)
+        trust.check_hostname = False
+        return http.client.HTTPSConnection(
+            LOOPBACK, self.port, timeout=PATIENCE_SECONDS, context=trust
+        )
 
     def cpu_seconds(self) -> float:
         """User and kernel time of all its threads and processes, to the nanosecond."""

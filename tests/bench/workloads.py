@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
 from load import Traffic
-from policy import Policy, mint_users
+from policy import Policy, mint_certificate, mint_users
 from proxies import Penstock, Proxy
 from rig import Figure, Rig
 from servers import BenchError
@@ -60,6 +60,10 @@ def _jwt(on: Contest) -> Result:
     return on.race(replace(FIREWALL, users=mint_users(on.rig.folder, 2_000)), CROWD)
 
 
+def _h2(on: Contest) -> Result:
+    return on.race(Policy(pem=mint_certificate(on.rig.folder)), Traffic(connections=16, streams=16))
+
+
 def _log(on: Contest) -> Result:
     logging = replace(on.penstock, access_log=True)
     with (
@@ -85,6 +89,7 @@ WORKLOADS = (
              "200 route limits, 10,000 denied ranges, 50 denied agents, a million clients",
              lambda on: on.race(FIREWALL, CROWD), target=2),
     Workload("jwt", "policy, by user id, with 2,000 RS256 tokens", _jwt, target=3),
+    Workload("h2", "TLS and HTTP/2, on 16 connections of 16 streams", _h2, target=1.25),
     Workload("churn", "a new connection for each request",
              lambda on: on.race(Policy(), Traffic(keep_alive=False)), target=1.1),
     Workload("bulk", "1 MiB responses on 8 connections",
