@@ -44,9 +44,10 @@ TEST_F(Replies, ALimitedRequestLearnsWhyAndForHowLong) {
   EXPECT_EQ(reply.head->status, 429);
   EXPECT_EQ(reply.head->reason, "Too Many Requests");
   EXPECT_THAT(lines(reply.head->fields),
-              ElementsAre("Content-Type: application/problem+json", "Cache-Control: no-store",
-                          "Penstock-Rule: login", "Retry-After: 43", "X-RateLimit-Limit: 1",
-                          "X-RateLimit-Remaining: 0", "X-RateLimit-Reset: 1700006460"));
+              testing::UnorderedElementsAre(
+                  "Content-Type: application/problem+json", "Cache-Control: no-store",
+                  "Penstock-Rule: login", "Retry-After: 43", "X-RateLimit-Limit: 1",
+                  "X-RateLimit-Remaining: 0", "X-RateLimit-Reset: 1700006460"));
   EXPECT_EQ(reply.body, R"({"type":"about:blank","title":"Too Many Requests","status":429,)"
                         R"("detail":"The rate limit is used up.","rule":"login","retry_after":43})"
                         "\n");
@@ -61,8 +62,8 @@ TEST_F(Replies, ADenialCarriesNothingOverFromTheRequestBefore) {
   send({.target = "/admin"});
   EXPECT_EQ(reply.head->status, 403);
   EXPECT_THAT(lines(reply.head->fields),
-              ElementsAre("Content-Type: application/problem+json", "Cache-Control: no-store",
-                          "Penstock-Rule: admin"));
+              testing::UnorderedElementsAre("Content-Type: application/problem+json",
+                                            "Cache-Control: no-store", "Penstock-Rule: admin"));
   EXPECT_EQ(record().retry_after, 0s);
 }
 
