@@ -69,6 +69,7 @@ std::optional<Settings> read_settings(const Value& map) {
   if (!find_entry(map, "listen")) {
     read_default_listen(load, draft);
   }
+  refuse_unreachable_listeners(map, draft.settings);
   if (!find_entry(map, "admin")) {
     read_default_admin(load, draft);
   }

@@ -58,7 +58,8 @@ void Daemon::start_workers() {
     servers.push_back(&workers_.emplace_back(std::make_unique<Worker>(*plan_))->server());
   }
   acceptor_ =
-      std::make_unique<server::Acceptor>(settings.listen, std::move(servers), most_connections());
+      std::make_unique<server::Acceptor>(settings.listen, std::move(servers), most_connections(),
+                                         plan_->policy->settings().trust.proxies);
   for (const auto& worker : workers_) {
     worker->start();
   }
@@ -103,6 +104,7 @@ void Daemon::apply(const std::shared_ptr<const proxy::Plan>& plan) {
   health_checks_.configure(plan->targets);
   error_log_.set_level(plan->settings.log.level);
   acceptor_->set_most_connections(most_connections());
+  acceptor_->configure(plan->settings.listen, plan->policy->settings().trust.proxies);
 }
 
 std::optional<std::string_view> Daemon::why_unready() const {

@@ -20,7 +20,8 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t buffers_per_connection = std::uint64_t{192} * 1024;
 // Logs, listeners, files being read, the admin side.
 constexpr std::uint64_t other_descriptors = 32;
-constexpr std::uint64_t descriptors_per_worker = 4;
+// Its loop, and the pipes that carry large bodies.
+constexpr std::uint64_t descriptors_per_worker = 20;
 
 // This process's cgroup and those above it, since a limit on any of them applies. A container sees
 // its own as the root.
