@@ -219,11 +219,11 @@ Authentication Directory::poll(const Inquiry& inquiry, base::Instant now) {
   return {.failure = timed_out};
 }
 
-std::string_view Directory::answer(const Question& question, const http::ResponseHead& head,
-                                   std::string_view body) {
+bool Directory::answer(const Question& question, const http::ResponseHead& head,
+                       std::string_view body) {
   const Authentication result = read_answer(settings_, head, body);
   settle(*question.call, result);
-  return result.failure;
+  return result.user || result.failure == anonymous;
 }
 
 void Directory::give_up(const Question& question, Silence why) {

@@ -23,10 +23,11 @@ Authentication read_user_header(const http::Fields& fields, std::string_view nam
 }
 
 Authentication read_user_json(std::string_view body, std::string_view name) {
-  if (body.empty() || body == "null") {
+  const std::string_view text = body.substr(0, body.find_last_not_of(" \t\r\n") + 1);
+  if (text.empty() || text == "null") {
     return {.failure = anonymous};
   }
-  std::optional<Json> claims = Json::parse_object(body);
+  std::optional<Json> claims = Json::parse_object(text);
   return claims ? user_or_anonymous(user_from_claims(std::move(*claims), name))
                 : Authentication{.failure = malformed};
 }

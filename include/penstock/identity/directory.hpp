@@ -49,9 +49,8 @@ class Directory {
   Authentication find(const http::Request& request, base::Instant now, const Caller& caller,
                       std::string& scratch);
 
-  // Returns why the answer names no user, or the empty text.
-  std::string_view answer(const Question& question, const http::ResponseHead& head,
-                          std::string_view body);
+  // False if the answer says neither whose the credentials are nor that they are nobody's.
+  bool answer(const Question& question, const http::ResponseHead& head, std::string_view body);
   void give_up(const Question& question, Silence why);
 
  private:
