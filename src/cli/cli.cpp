@@ -42,6 +42,7 @@ class CommandLine {
     add_json(test);
 
     add_explain();
+    add_api_key();
 
     CLI::App& health = add("health", "Ask the running daemon whether it is ready", health_command);
     add_config(health);
@@ -88,12 +89,27 @@ class CommandLine {
         ->type_name("IP");
     CLI::Option* user =
         explain.add_option("--user", options_.user, "Take this user as verified")->type_name("ID");
-    explain.add_option("--claim", options_.claims, "One of that user's claims")
-        ->type_name("NAME=VALUE")
-        ->allow_extra_args(false)
-        ->needs(user);
+    add_claim(explain)->needs(user);
     add_config(explain);
     add_json(explain);
+  }
+
+  void add_api_key() {
+    CLI::App& api_key =
+        add("api-key", "Make an API key, and print its entry for the key file", api_key_command);
+    api_key.add_option("USER", options_.user, "The id of the key's user")->required();
+    add_claim(api_key);
+    api_key
+        .add_option("--file", options_.key_file,
+                    "Append the entry to this file, and print only the key. Without it, the entry "
+                    "goes to standard output and the key to standard error")
+        ->type_name("FILE");
+  }
+
+  CLI::Option* add_claim(CLI::App& command) {
+    return command.add_option("--claim", options_.claims, "One of that user's claims")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
   }
 
   CLI::Option* add_config(CLI::App& command) {

@@ -27,7 +27,8 @@ struct Options {
   std::string admin;
   std::vector<std::string> files;
   std::string folder;
-  // The request to explain.
+  std::string key_file;
+  // The request to explain. A new key has a user and claims too.
   std::string method;
   std::string url;
   std::vector<std::string> headers;
@@ -45,6 +46,7 @@ int check_command(const Options& options);
 int test_command(const Options& options);
 int explain_command(const Options& options);
 int init_command(const Options& options);
+int api_key_command(const Options& options);
 int schema_command(const Options& options);
 
 }  // namespace penstock::cli

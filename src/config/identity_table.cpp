@@ -4,15 +4,20 @@
 #include <fmt/core.h>
 
 #include "addresses.hpp"
+#include "api_key_file.hpp"
 #include "draft.hpp"
 #include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/http/fields.hpp"
+#include "spelling.hpp"
 
 namespace penstock::config {
 namespace {
 
+using identity::ApiKeySettings;
 using identity::HeaderSettings;
 using identity::JwtSettings;
+using identity::LookupSettings;
 using Use = Key::Use;
 
 constexpr std::size_t max_key_file_size = std::size_t{1} << 20;
@@ -122,6 +127,112 @@ void read_jwt(const Value& value, Draft& draft) {
   draft.settings.engine.identity.jwt = std::move(jwt);
 }
 
+// Of the fields that Penstock itself reads or writes, only these say something of the client alone.
+void refuse_own_field(const Value& value, std::string_view name, std::string suggestion) {
+  const http::FieldId id = http::field_id(name);
+  if (id != http::FieldId::other && id != http::FieldId::authorization &&
+      id != http::FieldId::cookie && id != http::FieldId::user_agent) {
+    value.reject("a header that can carry a credential", std::move(suggestion));
+  }
+}
+
+const Table<ApiKeySettings>& api_keys_table() {
+  static const Table<ApiKeySettings> table(
+      {"api_keys"},
+      {
+          {{"file", shape::text("path"), "",
+            "One key a line, as `DIGEST USER NAME=VALUE...`. `penstock api-key` makes them.",
+            Use::required},
+           [](const Value& v, ApiKeySettings& api_keys) { api_keys.keys = read_api_key_file(v); }},
+          {{"header", shape::text("name"), "X-Api-Key",
+            "The header that carries the key. In `Authorization` it follows `Bearer`."},
+           [](const Value& v, ApiKeySettings& api_keys) {
+             api_keys.header = v.token();
+             refuse_own_field(v, api_keys.header, "use X-Api-Key or Authorization");
+           }},
+      });
+  return table;
+}
+
+void read_api_keys(const Value& value, Draft& draft) {
+  draft.names_identity_source = true;
+  if (value.node().kind == Node::Kind::scalar || value.is_list()) {
+    value.fail("`api_keys` must be a map that names a file of their digests",
+               "write {file: api-keys.txt}, and fill the file with `penstock api-key`");
+  }
+  ApiKeySettings api_keys;
+  api_keys_table().read(value, api_keys);
+  draft.settings.engine.identity.api_keys = std::move(api_keys);
+}
+
+void read_credential_name(const Value& value, LookupSettings& lookup) {
+  const std::string text = value.text();
+  std::string_view name = text;
+  const std::string_view kind = base::take_until(name, '.');
+  const bool is_header = spells(kind, "header");
+  if ((!is_header && !spells(kind, "cookie")) || !http::is_token(name)) {
+    value.reject("header.NAME or cookie.NAME", "write [header.Authorization, cookie.sessionid]");
+  }
+  if (is_header) {
+    refuse_own_field(value, name, "send only what names the session, such as cookie.sessionid");
+  }
+  if (is_header && http::field_id(name) == http::FieldId::cookie) {
+    value.fail("`send` cannot take all the cookies, since any change in one would be a new lookup",
+               "name the session's, as in cookie.sessionid");
+  }
+  std::vector<std::string>& names = is_header ? lookup.headers : lookup.cookies;
+  if (std::ranges::any_of(names, [&](std::string_view each) {
+        return is_header ? http::same_cgi_name(each, name) : each == name;
+      })) {
+    value.fail("`send` names this twice", "remove one");
+  }
+  names.emplace_back(name);
+}
+
+const Table<LookupSettings>& lookup_table() {
+  static const Table<LookupSettings> table(
+      {"lookup"},
+      {
+          {{"url", url_shape(), "", "Where a GET tells whose the credentials are.", Use::required},
+           [](const Value& v, LookupSettings& lookup) { lookup.url = read_url(v, "http"); }},
+          {{"send", shape::one_or_more(shape::text()), "",
+            "The credentials, each `header.NAME` or `cookie.NAME`. Nothing else of the request is "
+            "sent.",
+            Use::required},
+           [](const Value& v, LookupSettings& lookup) {
+             v.for_each([&](const Value& item) { read_credential_name(item, lookup); });
+           }},
+          {{"user_header", shape::text("name"), "X-User-Id",
+            "The header of the answer that holds the user id."},
+           [](const Value& v, LookupSettings& lookup) { lookup.user_header = v.token(); }},
+          {{"user_json", shape::text(), "",
+            "In place of `user_header`: the member of the answer's JSON that holds the user id, "
+            "such as `user.id`. The other members are claims."},
+           [](const Value& v, LookupSettings& lookup) { lookup.user_json = v.text(); }},
+          {{"ttl", shape::duration({}, std::chrono::days(1)), "60s",
+            "How long a user is remembered, and so how long a session outlasts its logout."},
+           [](const Value& v, LookupSettings& lookup) { lookup.ttl = v.duration(); }},
+          {{"timeout", shape::duration(base::Duration(1), std::chrono::seconds(30)), "1s",
+            "How long a request waits for the answer before it goes on unauthenticated."},
+           [](const Value& v, LookupSettings& lookup) { lookup.timeout = v.duration(); }},
+          {{"misses_per_address", shape::integer(1, 1'000'000), "120",
+            "How many unknown credentials one client may have looked up in a minute."},
+           [](const Value& v, LookupSettings& lookup) { lookup.misses_per_address = v.integer(); }},
+      });
+  return table;
+}
+
+void read_lookup(const Value& value, Draft& draft) {
+  draft.names_identity_source = true;
+  if (value.node().kind == Node::Kind::scalar) {
+    value.reject("a map", "write {url: URL, send: [cookie.sessionid]}");
+  }
+  LookupSettings lookup;
+  lookup_table().read(value, lookup);
+  allow_one_of(value, {"user_header", "user_json"});
+  draft.settings.engine.identity.lookup = std::move(lookup);
+}
+
 void read_peers(const Value& value, HeaderSettings& header) {
   header.from = read_ranges(value);
   if (has_everyone(header.from)) {
@@ -155,6 +266,26 @@ void read_header(const Value& value, Draft& draft) {
   draft.settings.engine.identity.header = std::move(header);
 }
 
+bool carries_credential(const identity::Settings& settings, std::string_view header) {
+  const auto is_it = [header](std::string_view name) { return http::same_cgi_name(name, header); };
+  return (settings.jwt && is_it(settings.jwt->header.value_or(""))) ||
+         (settings.api_keys && is_it(settings.api_keys->header)) ||
+         (settings.lookup && std::ranges::any_of(settings.lookup->headers, is_it));
+}
+
+void read_forward_as(const Value& value, Draft& draft) {
+  identity::Settings& settings = draft.settings.engine.identity;
+  std::string name = value.token();
+  if (http::field_id(name) != http::FieldId::other || carries_credential(settings, name)) {
+    value.reject("a header that has no other use", "write X-User-Id");
+  }
+  if (!draft.names_identity_source) {
+    value.warn("there is no source of identity, so `forward_as` only removes its header",
+               "add `jwt`, `api_keys`, `lookup` or `header`");
+  }
+  settings.forward_as = std::move(name);
+}
+
 }  // namespace
 
 const Table<Draft>& identity_table() {
@@ -164,9 +295,20 @@ const Table<Draft>& identity_table() {
           {{"jwt", shape::map(jwt_table()), "", "Take the user from a verified JSON Web Token.",
             Use::serving},
            read_jwt},
+          {{"api_keys", shape::map(api_keys_table()), "",
+            "Take the user from an API key whose digest is in a file.", Use::serving},
+           read_api_keys},
+          {{"lookup", shape::map(lookup_table()), "",
+            "Ask the application whose session or token this is.", Use::serving},
+           read_lookup},
           {{"header", shape::map(header_table()), "",
             "Take the user from a header that an authenticating proxy sets.", Use::serving},
            read_header},
+          {{"forward_as", shape::text("name"), "",
+            "The header in which the upstream gets the verified user id. A client's copy is "
+            "removed.",
+            Use::serving},
+           read_forward_as},
       });
   return table;
 }
