@@ -50,7 +50,7 @@ const Table<http::HostPort>& endpoint_table() {
 
 void read_range_file(const Value& value, Ranges& ranges) {
   bool is_empty = true;
-  read_list_file(value, Entries::addresses, [&](std::string_view entry) {
+  read_list_file(value, Entries::words, [&](std::string_view entry) {
     is_empty = false;
     const auto range = http::AddressRange::parse(entry);
     if (range) {

@@ -63,6 +63,13 @@ void refuse(Place place, const std::optional<std::string>& complaint) {
   }
 }
 
+// Whether no value of the attribute has spaces or punctuation of the kind that separates values.
+bool is_word(AttributeKind kind) {
+  return kind == AttributeKind::method || kind == AttributeKind::scheme ||
+         kind == AttributeKind::host || kind == AttributeKind::ip || kind == AttributeKind::asn ||
+         kind == AttributeKind::country || kind == AttributeKind::continent;
+}
+
 // Text that would be a valid value, but was surely meant as something else.
 void refuse_slips(const Value& value, const Test& test, std::string_view text) {
   const AttributeKind kind = test.attribute.kind;
@@ -72,13 +79,12 @@ void refuse_slips(const Value& value, const Test& test, std::string_view text) {
   if (test.op == Operator::regex) {
     return;
   }
-  const bool is_word = kind == AttributeKind::method || kind == AttributeKind::scheme ||
-                       kind == AttributeKind::host || kind == AttributeKind::ip;
   const bool has_paths = kind == AttributeKind::path && value.node().plain &&
                          (text.find(",/") != npos || text.find(" /") != npos);
-  if (has_paths || (is_word && text.find_first_of(", |") != npos)) {
+  if (has_paths || (is_word(kind) && text.find_first_of(", |") != npos)) {
     value.fail(fmt::format("{} is read as one value", value.shown()),
-               "write several as a list, as in [GET, POST]");
+               fmt::format("write several as a list, as in {}",
+                           kind == AttributeKind::method ? "[GET, POST]" : "[a, b]"));
   }
   const std::size_t gap = text.find_first_of(": ");
   if (value.node().plain && gap != npos && find_test_key(text.substr(0, gap)) != nullptr) {
@@ -131,6 +137,8 @@ void warn_if_misread(const Value& value, const Test& test, std::string_view text
     warn_if_misspelt_method(value, text);
   }
   const bool is_free_text = !test.attribute.name.empty() || kind == AttributeKind::user_agent ||
+                            kind == AttributeKind::browser || kind == AttributeKind::os ||
+                            kind == AttributeKind::state || kind == AttributeKind::city ||
                             kind == AttributeKind::user_id || kind == AttributeKind::query_keys;
   if (!is_free_text && test.op != Operator::regex) {
     return;
@@ -158,12 +166,12 @@ std::string read_operand(const Value& value, const Test& test) {
 }
 
 void read_operand_file(const Value& value, Test& test) {
-  const bool is_ip = test.attribute.kind == AttributeKind::ip;
-  read_list_file(value, is_ip ? Entries::addresses : Entries::text, [&](std::string_view entry) {
-    test.values.emplace_back(entry);
-    const auto complaint = rules::check_value(test.attribute, test.op, entry);
-    return complaint ? std::optional(advice_of(*complaint)) : std::nullopt;
-  });
+  read_list_file(value, is_word(test.attribute.kind) ? Entries::words : Entries::text,
+                 [&](std::string_view entry) {
+                   test.values.emplace_back(entry);
+                   const auto complaint = rules::check_value(test.attribute, test.op, entry);
+                   return complaint ? std::optional(advice_of(*complaint)) : std::nullopt;
+                 });
 }
 
 void read_bounds(const Value& value, Test& test) {

@@ -12,7 +12,7 @@ constexpr std::size_t max_list_size = std::size_t{64} << 20;
 std::string_view entry_of(std::string_view line, Entries entries) {
   for (std::size_t i = 0; i < line.size(); ++i) {
     if ((line[i] == '#' || line[i] == ';') &&
-        (entries == Entries::addresses || i == 0 || line[i - 1] == ' ' || line[i - 1] == '\t')) {
+        (entries == Entries::words || i == 0 || line[i - 1] == ' ' || line[i - 1] == '\t')) {
       return base::trim(line.substr(0, i));
     }
   }

@@ -12,7 +12,7 @@ namespace penstock::config {
 // Takes one entry of a list, or says what is wrong with it.
 using EntryReader = std::function<std::optional<Advice>(std::string_view)>;
 
-enum class Entries : bool { text, addresses };
+enum class Entries : bool { text, words };
 
 // Reads the file that the value names: one entry a line, and comments after `#` or `;`. In a list
 // of text, which may hold those characters, a comment starts a line or follows a space.

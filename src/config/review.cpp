@@ -28,9 +28,7 @@ bool any_part(const Condition& condition, const Predicate& holds) {
 }
 
 bool tests_identity(const Condition& conditions) {
-  return any_part(conditions, [](const Condition& part) {
-    return part.kind == Condition::Kind::test && rules::is_identity(part.test.attribute);
-  });
+  return rules::find_used(conditions, rules::is_identity) != nullptr;
 }
 
 bool is_limit(const Rule& rule) {
@@ -53,7 +51,8 @@ bool is_chosen_by_client(const Attribute& part) {
 // Whether the limit is skipped for a request that lacks this part of its key.
 bool is_skipped_without(const Rule& rule, const Attribute& part) {
   const bool may_be_missing = !part.name.empty() || part.kind == AttributeKind::content_length ||
-                              part.kind == AttributeKind::query_keys;
+                              part.kind == AttributeKind::query_keys || rules::is_version(part) ||
+                              rules::trait_of(part);
   return is_limit(rule) &&
          (rules::is_identity(part) || (may_be_missing && rule.limit_by.size() == 1));
 }
@@ -244,7 +243,7 @@ class Review {
 void refuse_identity_rules(const RuleBook& book, Load& load) {
   for (std::size_t i = 0; i < book.rules.size(); ++i) {
     const Rule& rule = book.rules[i];
-    if (rule.enabled && (key_has(rule, rules::is_identity) || tests_identity(rule.conditions))) {
+    if (rule.enabled && rules::find_used(rule, rules::is_identity) != nullptr) {
       load.error(
           {book.places[i],
            fmt::format("rule `{}` uses `user_id` or a claim, but there is no identity source",

@@ -48,13 +48,29 @@ config::Loaded ConfigSource::load() {
   return loaded;
 }
 
+// Comes before the read, so that a change during it is seen afterwards. Returns the fingerprint.
+const std::string& ConfigSource::watch(const fs::path& path) {
+  inotify_add_watch(notifications_.get(), path.c_str(), IN_MODIFY | IN_CLOSE_WRITE);
+  return loaded_.files.emplace(path, fingerprint(path)).first->second;
+}
+
+std::shared_ptr<const profile::Database> ConfigSource::open_database(const fs::path& path) {
+  std::erase_if(databases_, [](const auto& each) { return each.second.database.expired(); });
+  const std::string& seen = watch(path);
+  OpenDatabase& open = databases_[path];
+  auto database = open.fingerprint == seen ? open.database.lock() : nullptr;
+  if (!database) {
+    database = std::make_shared<const profile::Database>(
+        SystemEnvironment::read_file(path, profile::Database::max_size));
+    open = {seen, database};
+  }
+  return database;
+}
+
 std::string ConfigSource::read_file(const fs::path& path, std::size_t max_size) {
-  // Before the read, so that a change during it is seen afterwards.
-  const std::string& seen = loaded_.files.emplace(path, fingerprint(path)).first->second;
-  if (seen == special && had_content_.contains(path)) {
+  if (watch(path) == special && had_content_.contains(path)) {
     throw base::Error("it is a pipe or a device, which cannot be read again");
   }
-  inotify_add_watch(notifications_.get(), path.c_str(), IN_MODIFY | IN_CLOSE_WRITE);
   std::string text = SystemEnvironment::read_file(path, max_size);
   // White space and a byte order mark are no content.
   if (text.find_first_not_of(" \t\r\n\xef\xbb\xbf") != std::string::npos) {

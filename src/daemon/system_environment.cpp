@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <system_error>
@@ -18,6 +20,9 @@ namespace penstock::daemon {
 std::string SystemEnvironment::read_file(const std::filesystem::path& path, std::size_t max_size) {
   const net::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string text;
+  if (struct stat status{}; file && fstat(file.get(), &status) == 0) {
+    text.reserve(std::min(static_cast<std::size_t>(status.st_size), max_size));
+  }
   std::array<char, 65536> block;
   while (text.size() <= max_size) {
     const ssize_t size = file ? read(file.get(), block.data(), block.size()) : -1;

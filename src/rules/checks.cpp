@@ -1,3 +1,5 @@
+#include <array>
+
 #include <fmt/core.h>
 
 #include "patterns.hpp"
@@ -6,6 +8,7 @@
 #include "penstock/http/fields.hpp"
 #include "penstock/rules/vocabulary.hpp"
 #include "values.hpp"
+#include "versions.hpp"
 
 namespace penstock::rules {
 namespace {
@@ -23,7 +26,12 @@ bool has_any_of(std::string_view text, std::string_view characters) {
 
 bool is_never_a_number(Kind kind) {
   return kind == Kind::method || kind == Kind::scheme || kind == Kind::host || kind == Kind::path ||
-         kind == Kind::query_keys || kind == Kind::user_agent;
+         kind == Kind::query_keys || kind == Kind::user_agent || kind == Kind::browser ||
+         kind == Kind::os || kind == Kind::country || kind == Kind::continent;
+}
+
+bool is_coordinate(Kind kind) {
+  return kind == Kind::latitude || kind == Kind::longitude;
 }
 
 Complaint check_path_start(Operator op, std::string_view value) {
@@ -106,6 +114,46 @@ Complaint check_regex(const Attribute& attribute, std::string_view value) {
   return std::nullopt;
 }
 
+Complaint check_location(Kind kind, std::string_view value) {
+  constexpr std::array continents{"af", "an", "as", "eu", "na", "oc", "sa"};
+  if (kind == Kind::continent && std::ranges::count(continents, base::to_lower(value)) == 0) {
+    return fmt::format("`{}` is not a continent's code; write AF, AN, AS, EU, NA, OC or SA",
+                       base::printable(value));
+  }
+  const auto is_letter = [](char c) { return base::is_alphanumeric(c) && !base::is_digit(c); };
+  if (kind == Kind::country && (value.size() != 2 || !std::ranges::all_of(value, is_letter))) {
+    return fmt::format("`{}` is not a country's code; write its two letters, such as DE or US",
+                       base::printable(value));
+  }
+  if (kind == Kind::country && base::iequals(value, "UK")) {
+    return "no country has the code UK; write GB for the United Kingdom";
+  }
+  if (kind == Kind::asn && !plain_asn(value)) {
+    return fmt::format("`{}` is not a network's number; write it as 13335 or AS13335",
+                       base::printable(value));
+  }
+  return std::nullopt;
+}
+
+Complaint check_bound(const Attribute& attribute, std::string_view value) {
+  if (is_version(attribute) ? is_plain_version(value) : read_bound(attribute, value).has_value()) {
+    return std::nullopt;
+  }
+  const bool is_size = attribute.kind == Kind::content_length;
+  return fmt::format("`{}` is not {}", base::printable(value),
+                     is_size                 ? "a size, such as 1024 or 10MiB"
+                     : is_version(attribute) ? "a version, such as 17 or 16.4"
+                                             : "a number");
+}
+
+bool is_in_order(const Test& between) {
+  if (is_version(between.attribute)) {
+    return std::is_lteq(compare_versions(between.values.front(), between.values.back()));
+  }
+  const Interval interval = interval_of(between);
+  return interval.least <= interval.most;
+}
+
 Complaint check_exact_value(Kind kind, std::string_view value) {
   if (kind == Kind::ip && !http::AddressRange::parse(value)) {
     return fmt::format("`{}` is not an address or a range, such as 192.0.2.1 or 2001:db8::/32",
@@ -117,7 +165,7 @@ Complaint check_exact_value(Kind kind, std::string_view value) {
   if (kind == Kind::method && (!http::is_token(value) || has_any_of(value, "|*"))) {
     return "a method is one word; write several as a list, as in `[GET, POST]`";
   }
-  return std::nullopt;
+  return check_location(kind, value);
 }
 
 Complaint check_count(const Test& test) {
@@ -146,6 +194,12 @@ std::optional<std::string> check_operator(const Attribute& attribute, Operator o
       op != Operator::exists) {
     return "`content_length` is a number; use a comparison, such as `greater_than`";
   }
+  if (is_coordinate(kind) && !is_numeric(op) && op != Operator::exists) {
+    return fmt::format("`{}` is a measure; use `between` or a comparison", to_string(attribute));
+  }
+  if (op == Operator::exists && (kind == Kind::browser || kind == Kind::os)) {
+    return fmt::format("an unknown `{}` is `Other`; test for that value", to_string(attribute));
+  }
   if (is_numeric(op) && is_never_a_number(kind)) {
     return fmt::format("`{}` is not a number; use an operator for text, such as `equals`",
                        to_string(attribute));
@@ -165,12 +219,8 @@ std::optional<std::string> check_value(const Attribute& attribute, Operator op,
   if (op == Operator::exists) {
     return std::nullopt;
   }
-  if (const bool is_size = attribute.kind == Kind::content_length; is_size || is_numeric(op)) {
-    if (read_bound(attribute, value)) {
-      return std::nullopt;
-    }
-    return fmt::format("`{}` is not {}", base::printable(value),
-                       is_size ? "a size, such as 1024 or 10MiB" : "a number");
+  if (attribute.kind == Kind::content_length || is_coordinate(attribute.kind) || is_numeric(op)) {
+    return check_bound(attribute, value);
   }
   if (value.empty() && op != Operator::equals && op != Operator::glob) {
     return "the empty text is part of every value, so this would always match";
@@ -199,10 +249,8 @@ std::optional<std::string> check_test(const Test& test) {
       return complaint;
     }
   }
-  if (test.op == Operator::between) {
-    if (const Interval interval = interval_of(test); interval.least > interval.most) {
-      return "`between` takes the smaller number first";
-    }
+  if (test.op == Operator::between && !is_in_order(test)) {
+    return "`between` takes the smaller number first";
   }
   return std::nullopt;
 }

@@ -112,6 +112,9 @@ bool test_covers(const Test& wide, const Test& narrow) {
   if (wide.attribute.kind == AttributeKind::ip) {
     return ranges_cover(wide, narrow);
   }
+  if (is_version(wide.attribute)) {
+    return false;
+  }
   if (is_numeric(wide.op)) {
     return interval_covers(wide, narrow);
   }

@@ -5,9 +5,18 @@
 #include "penstock/base/text.hpp"
 #include "penstock/http/cookies.hpp"
 #include "penstock/http/target.hpp"
+#include "penstock/profile/agent.hpp"
 #include "penstock/rules/body.hpp"
+#include "penstock/rules/vocabulary.hpp"
 
 namespace penstock::rules {
+namespace {
+
+std::size_t bit_of(AttributeKind kind) {
+  return static_cast<std::size_t>(kind);
+}
+
+}  // namespace
 
 void Facts::reset(const http::Request& request, FactSource& source, base::TextStore& store) {
   request_ = &request;
@@ -16,6 +25,7 @@ void Facts::reset(const http::Request& request, FactSource& source, base::TextSt
   user_.reset();
   slashed_path_ = client_text_ = length_text_ = {};
   query_.parsed = cookies_.parsed = false;
+  profile_.known.reset();
 }
 
 std::span<const std::string_view> Facts::values(const Attribute& attribute) {
@@ -25,6 +35,11 @@ std::span<const std::string_view> Facts::values(const Attribute& attribute) {
 }
 
 std::span<const std::string_view> Facts::key_values(const Attribute& attribute) {
+  if (attribute.kind == AttributeKind::state) {
+    // Its name says no more than its code.
+    const auto both = values(attribute);
+    return both.first(std::min<std::size_t>(both.size(), 1));
+  }
   if (attribute.kind != AttributeKind::body) {
     return values(attribute);
   }
@@ -93,6 +108,8 @@ void Facts::collect(const Attribute& attribute) {
         body->values(attribute.name, values_);
       }
       return;
+    default:
+      return collect_profile(attribute);
   }
 }
 
@@ -136,6 +153,53 @@ void Facts::collect_identity(const Attribute& attribute) {
     values_.push_back(user->id());
   } else {
     user->claim_values(attribute.name, values_);
+  }
+}
+
+void Facts::collect_profile(const Attribute& attribute) {
+  if (profile_.known.none()) {
+    profile_.values.clear();
+  }
+  if (!profile_.known[bit_of(attribute.kind)]) {
+    is_from_agent(attribute) ? learn_agent() : learn_location(attribute);
+    values_.clear();
+  }
+  for (const auto& [kind, value] : profile_.values) {
+    if (kind == attribute.kind) {
+      values_.push_back(value);
+    }
+  }
+}
+
+void Facts::learn_agent() {
+  collect_user_agent();
+  // Of repeated fields an upstream reads the first or the last, and each takes time.
+  if (values_.size() > 2) {
+    values_.erase(values_.begin() + 1, values_.end() - 1);
+  }
+  const auto learn = [this](AttributeKind kind, std::string_view value) {
+    profile_.known.set(bit_of(kind));
+    if (!value.empty()) {
+      profile_.values.emplace_back(kind, store_->keep(value));
+    }
+  };
+  for (const std::string_view text : values_) {
+    const profile::Agent& agent = profile::identify_agent(text);
+    learn(AttributeKind::browser, agent.browser.name);
+    learn(AttributeKind::browser_version, agent.browser.version);
+    learn(AttributeKind::os, agent.os.name);
+    learn(AttributeKind::os_version, agent.os.version);
+  }
+}
+
+void Facts::learn_location(const Attribute& attribute) {
+  profile_.known.set(bit_of(attribute.kind));
+  const profile::Locator* locator = source_->locator();
+  if (const auto trait = trait_of(attribute); trait && locator != nullptr) {
+    locator->find(*trait, request_->client, *store_, values_);
+  }
+  for (const std::string_view value : values_) {
+    profile_.values.emplace_back(attribute.kind, value);
   }
 }
 

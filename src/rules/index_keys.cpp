@@ -19,10 +19,7 @@ using Place = IndexKey::Place;
 constexpr std::size_t max_indexed_values = 1000;
 
 bool tests_only_identity(const Condition& condition) {
-  return condition.kind == Condition::Kind::test
-             ? is_identity(condition.test.attribute)
-             : std::all_of(condition.children.begin(), condition.children.end(),
-                           tests_only_identity);
+  return find_used(condition, std::not_fn(is_identity)) == nullptr;
 }
 
 IndexKey make_key(const Attribute& attribute, Place place, std::string_view text) {
@@ -61,7 +58,7 @@ Keys text_keys(const Test& test, const std::vector<std::string>& values, Place p
 std::vector<Keys> options_of(Branch branch, bool may_ask_identity) {
   const Test& test = branch.condition->test;
   if (branch.is_negated() || test.values.size() > max_indexed_values ||
-      test.attribute.kind == AttributeKind::body ||
+      test.attribute.kind == AttributeKind::body || is_version(test.attribute) ||
       (is_identity(test.attribute) && !may_ask_identity)) {
     return {};
   }

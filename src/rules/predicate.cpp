@@ -7,6 +7,7 @@
 #include "branch.hpp"
 #include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/profile/agent.hpp"
 #include "penstock/rules/vocabulary.hpp"
 #include "value_set.hpp"
 #include "values.hpp"
@@ -128,10 +129,11 @@ struct FindValues {
 };
 
 // Whether every value must pass the positive form: where passing is to the client's gain, one
-// value that does must not cover for another. A claim's list is the issuer's word, and the query's
-// names are a list whose `not_` form means "none of them".
+// value that does must not cover for another. A claim's list is the issuer's word, a state's
+// code and name are one value, and the query's names are a list whose `not_` form means "none of
+// them".
 bool needs_every_value(const Attribute& attribute, bool exempts, bool negated) {
-  if (is_identity(attribute)) {
+  if (is_identity(attribute) || attribute.kind == AttributeKind::state) {
     return false;
   }
   return attribute.kind == AttributeKind::query_keys ? exempts && !negated : exempts != negated;
@@ -139,7 +141,7 @@ bool needs_every_value(const Attribute& attribute, bool exempts, bool negated) {
 
 // Asking for the identity may verify a signature or call the application, and asking for the body
 // holds the request back and may refuse it.
-enum class Expense : std::uint8_t { lookup, search, identity, body };
+enum class Expense : std::uint8_t { lookup, search, profile, identity, body };
 
 Expense expense_of(const Test& test) {
   if (test.attribute.kind == AttributeKind::body) {
@@ -147,6 +149,9 @@ Expense expense_of(const Test& test) {
   }
   if (is_identity(test.attribute)) {
     return Expense::identity;
+  }
+  if (is_from_agent(test.attribute) || trait_of(test.attribute)) {
+    return Expense::profile;
   }
   const Operator op = test.op;
   return op == Operator::regex || op == Operator::glob || op == Operator::contains
@@ -237,6 +242,9 @@ std::unique_ptr<const Predicate> compile(Branch branch, bool exempts) {
 
 std::unique_ptr<const Predicate> compile_conditions(const Rule& rule) {
   try {
+    if (find_used(rule, is_from_agent) != nullptr) {
+      profile::prepare_agents();
+    }
     return compile(Branch::of(rule.conditions), rule.action == Action::bypass);
   } catch (const base::Error& error) {
     throw base::Error(fmt::format("rule `{}`: {}", base::printable(rule.name), error.what()));

@@ -3,8 +3,12 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <array>
 #include <clocale>
 #include <cwctype>
+#include <iterator>
+
+#include <boost/nowide/utf/utf.hpp>
 
 #include "penstock/base/text.hpp"
 #include "penstock/rules/body.hpp"
@@ -12,31 +16,30 @@
 namespace penstock::rules {
 namespace {
 
-class Converter {
- public:
-  Converter(const char* to, const char* from) : handle_(iconv_open(to, from)) {}
-  Converter(const Converter&) = delete;
-  Converter& operator=(const Converter&) = delete;
-  ~Converter() { iconv_close(handle_); }
+using Utf8 = boost::nowide::utf::utf_traits<char>;
 
-  // Nothing if the text is not well formed, or the result would be longer than `most`.
-  template <typename To, typename From>
-  std::optional<std::basic_string<To>> convert(std::basic_string_view<From> text,
-                                               std::size_t most) {
-    std::basic_string<To> result(most, To{});
-    char* in = reinterpret_cast<char*>(const_cast<From*>(text.data()));
-    char* out = reinterpret_cast<char*>(result.data());
-    std::size_t in_left = text.size() * sizeof(From);
-    std::size_t out_left = most * sizeof(To);
-    if (iconv(handle_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1)) {
-      return std::nullopt;
-    }
-    result.resize(most - out_left / sizeof(To));
-    return result;
+// Writes characters in ASCII, by the tables of the thread's locale.
+class Simplifier {
+ public:
+  Simplifier() = default;
+  Simplifier(const Simplifier&) = delete;
+  Simplifier& operator=(const Simplifier&) = delete;
+  ~Simplifier() { iconv_close(handle_); }
+
+  // Nothing if the character has no plain form.
+  std::optional<std::string> simplify(wchar_t character) {
+    std::array<char, 16> plain{};
+    char* in = reinterpret_cast<char*>(&character);
+    char* out = plain.data();
+    std::size_t in_left = sizeof character;
+    std::size_t out_left = plain.size();
+    iconv(handle_, &in, &in_left, &out, &out_left);
+    std::string text(plain.data(), out);
+    return in_left == 0 && text != "?" ? std::optional(std::move(text)) : std::nullopt;
   }
 
  private:
-  iconv_t handle_;
+  iconv_t handle_ = iconv_open("ASCII//TRANSLIT", "WCHAR_T");
 };
 
 // While it lives, the C library knows the cases and plain forms of all letters on this thread.
@@ -58,43 +61,38 @@ bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
 
-std::optional<std::wstring> decode(std::string_view text) {
-  thread_local Converter decoder("WCHAR_T", "UTF-8");
-  return decoder.convert<wchar_t>(text, text.size());
-}
-
-void append_folded(std::string& out, wchar_t character) {
-  constexpr std::size_t longest_form = 16;
-  thread_local Converter simplifier("ASCII//TRANSLIT", "WCHAR_T");
-  thread_local Converter encoder("UTF-8", "WCHAR_T");
-  const auto folded =
-      static_cast<wchar_t>(std::towlower(std::towupper(static_cast<std::wint_t>(character))));
-  if (std::iswspace(static_cast<std::wint_t>(folded)) != 0 ||
-      std::iswcntrl(static_cast<std::wint_t>(folded)) != 0) {
+void append_folded(std::string& out, std::wint_t character) {
+  thread_local Simplifier simplifier;
+  const std::wint_t folded = std::towlower(std::towupper(character));
+  if (std::iswspace(folded) != 0 || std::iswcntrl(folded) != 0) {
     out += ' ';
-    return;
+  } else if (const auto plain = simplifier.simplify(static_cast<wchar_t>(folded))) {
+    out += *plain;
+  } else {
+    Utf8::encode(folded, std::back_inserter(out));
   }
-  const std::wstring_view one(&folded, 1);
-  // A question mark stands for a character that has no plain form.
-  const auto plain = simplifier.convert<char>(one, longest_form);
-  out += plain && *plain != "?" ? *plain : encoder.convert<char>(one, longest_form).value_or("");
 }
 
 }  // namespace
 
 bool is_utf8(std::string_view text) {
-  return is_ascii(text) || decode(text);
+  for (const char* next = text.begin(); next != text.end();) {
+    if (!boost::nowide::utf::is_valid_codepoint(Utf8::decode(next, text.end()))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::string fold_key(std::string_view text) {
   std::string folded;
-  if (const auto characters = is_ascii(text) ? std::nullopt : decode(text)) {
-    const UnicodeLocale locale;
-    for (const wchar_t character : *characters) {
-      append_folded(folded, character);
-    }
-  } else {
+  if (is_ascii(text) || !is_utf8(text)) {
     folded = text;
+  } else {
+    const UnicodeLocale locale;
+    for (const char* next = text.begin(); next != text.end();) {
+      append_folded(folded, Utf8::decode_valid(next));
+    }
   }
   std::ranges::replace_if(
       folded, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');

@@ -3,8 +3,10 @@
 #include <array>
 
 #include "patterns.hpp"
+#include "penstock/rules/vocabulary.hpp"
 #include "trie.hpp"
 #include "values.hpp"
+#include "versions.hpp"
 
 namespace penstock::rules {
 namespace {
@@ -25,6 +27,37 @@ class Numbers final : public ValueSet {
 
  private:
   Interval interval_;
+};
+
+// For `equals`, `between` and the comparisons.
+class Versions final : public ValueSet {
+ public:
+  Versions(Operator op, std::vector<std::string> values) : op_(op), values_(std::move(values)) {}
+
+  bool contains(std::string_view text) const override {
+    const auto order = compare_versions(text, values_.front());
+    switch (op_) {
+      case Operator::less_than:
+        return std::is_lt(order);
+      case Operator::at_most:
+        return std::is_lteq(order);
+      case Operator::greater_than:
+        return std::is_gt(order);
+      case Operator::at_least:
+        return std::is_gteq(order);
+      case Operator::between:
+        return std::is_gteq(order) && std::is_lteq(compare_versions(text, values_.back()));
+      default:
+        return std::ranges::any_of(values_, [text](const std::string& value) {
+          return is_plain_version(value) ? std::is_eq(compare_versions(text, value))
+                                         : base::iequals(text, value);
+        });
+    }
+  }
+
+ private:
+  Operator op_;
+  std::vector<std::string> values_;
 };
 
 // For `equals`, `starts_with` and `ends_with`.
@@ -108,6 +141,9 @@ class Expressions final : public ValueSet {
 }  // namespace
 
 std::unique_ptr<const ValueSet> make_value_set(const Test& test, std::vector<std::string> values) {
+  if (is_version(test.attribute) && (is_numeric(test.op) || test.op == Operator::equals)) {
+    return std::make_unique<Versions>(test.op, std::move(values));
+  }
   if (is_numeric(test.op)) {
     return std::make_unique<Numbers>(interval_of(test));
   }

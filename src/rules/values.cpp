@@ -126,7 +126,8 @@ std::optional<double> read_bound(const Attribute& attribute, std::string_view va
     const auto size = base::parse_size(value);
     return size ? std::optional(static_cast<double>(*size)) : std::nullopt;
   }
-  const auto number = read_number(value);
+  const auto asn = attribute.kind == AttributeKind::asn ? plain_asn(value) : std::nullopt;
+  const auto number = read_number(asn ? *asn : value);
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
@@ -144,6 +145,8 @@ std::optional<std::string> normalise_value(const Attribute& attribute, Operator 
       const auto size = base::parse_size(value);
       return size ? std::optional(std::to_string(*size)) : std::nullopt;
     }
+    case AttributeKind::asn:
+      return op == Operator::equals ? plain_asn(value) : std::string(value);
     default:
       return std::string(value);
   }

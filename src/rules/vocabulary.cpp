@@ -6,6 +6,7 @@
 
 #include "penstock/base/text.hpp"
 #include "penstock/http/fields.hpp"
+#include "penstock/rules/rule.hpp"
 
 namespace penstock::rules {
 namespace {
@@ -32,6 +33,31 @@ constexpr std::array attribute_table{
                   "The User-Agent field, or the empty text if there is none."},
     AttributeInfo{Kind::body, "body", true,
                   "A field of a form or JSON body of at most 16KiB, by its name or a dotted path."},
+    AttributeInfo{
+        Kind::browser, "browser", false,
+        "The browser or other client, such as Chrome, Mobile Safari or curl; else Other."},
+    AttributeInfo{Kind::browser_version, "browser_version", false,
+                  "Its version, compared in as many parts as are written: 120.0.6099 is 120."},
+    AttributeInfo{Kind::os, "os", false,
+                  "The operating system, such as Windows, Mac OS X, iOS or Android; else Other."},
+    AttributeInfo{Kind::os_version, "os_version", false,
+                  "Its version, compared like `browser_version`."},
+    AttributeInfo{Kind::country, "country", false,
+                  "The two-letter code of the client's country, such as DE, from `geoip`."},
+    AttributeInfo{Kind::continent, "continent", false, "AF, AN, AS, EU, NA, OC or SA."},
+    AttributeInfo{Kind::state, "state", false,
+                  "The state or region, by its code or its English name."},
+    AttributeInfo{Kind::city, "city", false, "The city's English name."},
+    AttributeInfo{Kind::postal_code, "postal_code", false, "The postal code."},
+    AttributeInfo{Kind::latitude, "latitude", false, "Degrees north."},
+    AttributeInfo{Kind::longitude, "longitude", false, "Degrees east."},
+    AttributeInfo{Kind::time_zone, "time_zone", false, "The time zone, such as Europe/Berlin."},
+    AttributeInfo{Kind::asn, "asn", false,
+                  "The number of the client's network, such as 13335 or AS13335."},
+    AttributeInfo{Kind::as_org, "as_org", false, "The organisation that runs that network."},
+    AttributeInfo{Kind::isp, "isp", false, "The internet service provider."},
+    AttributeInfo{Kind::connection_type, "connection_type", false,
+                  "Such as Cable/DSL, Cellular, Corporate or Satellite."},
 };
 
 constexpr std::array operator_table{
@@ -113,6 +139,47 @@ std::string to_string(const Test& test) {
 
 bool is_identity(const Attribute& attribute) {
   return attribute.kind == Kind::user_id || attribute.kind == Kind::claim;
+}
+
+bool is_from_agent(const Attribute& attribute) {
+  return attribute.kind == Kind::browser || attribute.kind == Kind::os || is_version(attribute);
+}
+
+bool is_version(const Attribute& attribute) {
+  return attribute.kind == Kind::browser_version || attribute.kind == Kind::os_version;
+}
+
+std::optional<profile::Trait> trait_of(const Attribute& attribute) {
+  constexpr int first = static_cast<int>(Kind::country);
+  static_assert(static_cast<int>(Kind::connection_type) - first ==
+                static_cast<int>(profile::Trait::connection_type));
+  const int position = static_cast<int>(attribute.kind) - first;
+  return position < 0 ? std::nullopt : std::optional(static_cast<profile::Trait>(position));
+}
+
+std::optional<std::string> plain_asn(std::string_view text) {
+  text.remove_prefix(base::istarts_with(text, "AS") ? 2 : 0);
+  const auto number = base::parse_number<std::uint32_t>(text);
+  return number ? std::optional(std::to_string(*number)) : std::nullopt;
+}
+
+const Attribute* find_used(const Condition& condition, const AttributeFilter& is_wanted) {
+  if (condition.kind == Condition::Kind::test && is_wanted(condition.test.attribute)) {
+    return &condition.test.attribute;
+  }
+  for (const Condition& child : condition.children) {
+    if (const Attribute* found = find_used(child, is_wanted)) {
+      return found;
+    }
+  }
+  return nullptr;
+}
+
+const Attribute* find_used(const Rule& rule, const AttributeFilter& is_wanted) {
+  const auto part = std::ranges::find_if(rule.limit_by, is_wanted);
+  return rule.action == Action::rate_limit && part != rule.limit_by.end()
+             ? &*part
+             : find_used(rule.conditions, is_wanted);
 }
 
 }  // namespace penstock::rules

@@ -60,6 +60,7 @@ struct Sample {
   std::string user;
   std::string claims = "{}";
   std::string body;
+  profile::Locator location;
 };
 
 // A sample as the gateway hands it to the rules.
@@ -97,6 +98,7 @@ class Visit final : FactSource {
   Matcher matcher;
   int identity_lookups = 0;
   int body_reads = 0;
+  int location_lookups = 0;
 
  private:
   const identity::User* user() override {
@@ -110,6 +112,11 @@ class Visit final : FactSource {
       body_ = BodyFields::parse(head_.fields, sample_.body);
     }
     return body_ ? &*body_ : nullptr;
+  }
+
+  const profile::Locator* locator() override {
+    ++location_lookups;
+    return &sample_.location;
   }
 
   Sample sample_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "penstock/config/diagnostic.hpp"
 #include "penstock/config/settings.hpp"
+#include "penstock/profile/location.hpp"
 
 namespace penstock::config {
 
@@ -18,6 +20,11 @@ class Environment {
 
   // Throws base::Error, saying why, if the file cannot be read or is longer than `max_size`.
   virtual std::string read_file(const std::filesystem::path& path, std::size_t max_size) = 0;
+  // Throws as `read_file` and profile::Database do.
+  virtual std::shared_ptr<const profile::Database> open_database(
+      const std::filesystem::path& path) {
+    return std::make_shared<const profile::Database>(read_file(path, profile::Database::max_size));
+  }
   // The files that a shell pattern matches, sorted.
   virtual std::vector<std::filesystem::path> glob(const std::filesystem::path& pattern) = 0;
   virtual std::optional<std::string> variable(const std::string& name) = 0;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -37,8 +38,16 @@ class ConfigSource final : private SystemEnvironment {
     friend bool operator==(const Snapshot&, const Snapshot&) = default;
   };
 
+  struct OpenDatabase {
+    std::string fingerprint;
+    std::weak_ptr<const profile::Database> database;
+  };
+
   std::string read_file(const std::filesystem::path& path, std::size_t max_size) override;
   std::vector<std::filesystem::path> glob(const std::filesystem::path& pattern) override;
+  std::shared_ptr<const profile::Database> open_database(
+      const std::filesystem::path& path) override;
+  const std::string& watch(const std::filesystem::path& path);
   Snapshot look() const;
 
   std::filesystem::path file_;
@@ -48,6 +57,8 @@ class ConfigSource final : private SystemEnvironment {
   // Of the last load that had no errors, and of the one under way.
   std::set<std::filesystem::path> had_content_;
   std::set<std::filesystem::path> has_content_;
+  // While a config uses one and its file stays the same, a reload does not read it again.
+  std::map<std::filesystem::path, OpenDatabase> databases_;
 
   net::Descriptor notifications_;
   // The watches that have seen a write but no close, and when.

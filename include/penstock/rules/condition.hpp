@@ -23,6 +23,23 @@ enum class AttributeKind : std::uint8_t {
   claim,
   user_agent,
   body,
+  browser,
+  browser_version,
+  os,
+  os_version,
+  // In the order of profile::Trait.
+  country,
+  continent,
+  state,
+  city,
+  postal_code,
+  latitude,
+  longitude,
+  time_zone,
+  asn,
+  as_org,
+  isp,
+  connection_type,
 };
 
 struct Attribute {

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "penstock/base/text_store.hpp"
 #include "penstock/http/gateway.hpp"
 #include "penstock/identity/authenticator.hpp"
 #include "penstock/rules/condition.hpp"
+
+namespace penstock::profile {
+struct Locator;
+}
 
 namespace penstock::rules {
 
@@ -21,6 +27,8 @@ class FactSource {
   virtual const identity::User* user() = 0;
   // Null if the body is not there. Asked only once the rest of a rule has matched.
   virtual const BodyFields* body() { return nullptr; }
+  // Null if nothing is known of any address.
+  virtual const profile::Locator* locator() { return nullptr; }
 
  protected:
   ~FactSource() = default;
@@ -55,11 +63,20 @@ class Facts {
     std::vector<Pair> items;
   };
 
+  // What is known of the client's place and software, of those kinds that were asked for.
+  struct Profile {
+    std::bitset<64> known;
+    std::vector<std::pair<AttributeKind, std::string_view>> values;
+  };
+
   void collect(const Attribute& attribute);
   void collect_named(std::span<const Pair> pairs, std::string_view name);
   void collect_header(std::string_view name);
   void collect_user_agent();
   void collect_identity(const Attribute& attribute);
+  void collect_profile(const Attribute& attribute);
+  void learn_agent();
+  void learn_location(const Attribute& attribute);
   std::span<const Pair> query();
   std::span<const Pair> cookies();
 
@@ -73,6 +90,7 @@ class Facts {
   std::string_view length_text_;
   Pairs query_;
   Pairs cookies_;
+  Profile profile_;
   std::vector<std::string_view> values_;
 };
 

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "penstock/profile/location.hpp"
 #include "penstock/rules/condition.hpp"
 
 // The words of conditions, and which of them go together.
 namespace penstock::rules {
+
+struct Rule;
 
 struct AttributeInfo {
   AttributeKind kind;
@@ -35,6 +39,18 @@ std::string to_string(const Test& test);
 
 // Whether the attribute comes from a verified identity.
 bool is_identity(const Attribute& attribute);
+// Whether it is read out of the User-Agent: the browser, the system or the version of either.
+bool is_from_agent(const Attribute& attribute);
+bool is_version(const Attribute& attribute);
+// Nothing unless it comes from a location database.
+std::optional<profile::Trait> trait_of(const Attribute& attribute);
+// `13335` for `AS13335` or `13335`. Nothing if it is neither.
+std::optional<std::string> plain_asn(std::string_view text);
+
+// The first such attribute that is tested or, in a limit, part of the key. Null if there is none.
+using AttributeFilter = std::function<bool(const Attribute&)>;
+const Attribute* find_used(const Condition& condition, const AttributeFilter& is_wanted);
+const Attribute* find_used(const Rule& rule, const AttributeFilter& is_wanted);
 
 // Each returns what is wrong and how to fix it, or nothing.
 std::optional<std::string> check_operator(const Attribute& attribute, Operator op);
