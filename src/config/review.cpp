@@ -140,7 +140,8 @@ class Review {
                          rule->name, limit->name),
              reordering(*rule, *limit));
       }
-      if (!rule->dry_run && !rule->continues) {
+      // Clients that have passed a challenge go on to later rules.
+      if (!rule->dry_run && !rule->continues && rule->action != Action::challenge) {
         deciders.add(*rule);
         note_final_limit(*rule);
       }

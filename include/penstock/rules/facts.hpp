@@ -26,15 +26,13 @@ class FactSource {
   // Null if the request is unauthenticated.
   virtual const identity::User* user() = 0;
   // Null if the body is not there. Asked only once the rest of a rule has matched.
-  virtual const BodyFields* body() { return nullptr; }
+  virtual const BodyFields* body() = 0;
   // Null if nothing is known of any address.
   virtual const profile::Locator* locator() { return nullptr; }
 
  protected:
   ~FactSource() = default;
 };
-
-using UserSource = FactSource;
 
 // The attributes of one request, each computed when first asked for. Reused from request to
 // request, so that it does not allocate.
