@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "draft.hpp"
+#include "geoip.hpp"
 #include "listen_table.hpp"
 #include "penstock/base/error.hpp"
 #include "review.hpp"
@@ -81,6 +82,9 @@ std::optional<Settings> read_settings(const Value& map) {
   }
   if (load.purpose() == Purpose::serve && !draft.names_identity_source) {
     refuse_identity_rules(draft.book, load);
+  }
+  if (load.purpose() == Purpose::serve && !load.failed()) {
+    refuse_unknown_locations(map, draft);
   }
   if (!load.failed()) {
     refuse_oversized_logs(draft.book, draft.settings.engine.max_keys, load);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "geoip.hpp"
 #include "header_map.hpp"
 #include "penstock/base/text.hpp"
 
@@ -75,6 +76,10 @@ void read_claims(const Value& value, RequestDraft& request) {
   request.claims = read_claim(value);
 }
 
+void read_location(const Value& value, RequestDraft& request) {
+  read_stated_location(value, request.location);
+}
+
 const Table<RequestDraft>& request_table() {
   static const Table<RequestDraft> table(
       {"request"},
@@ -95,6 +100,18 @@ const Table<RequestDraft>& request_table() {
            [](const Value& v, RequestDraft& request) { request.set_body(v.raw_text()); }},
           {{"user_id", shape::text()}, read_user_id},
           {{"claims", shape::text()}, read_claims},
+          {{"country", shape::text()}, read_location},
+          {{"continent", shape::text()}, read_location},
+          {{"state", shape::text()}, read_location},
+          {{"city", shape::text()}, read_location},
+          {{"postal_code", shape::text()}, read_location},
+          {{"latitude", shape::text()}, read_location},
+          {{"longitude", shape::text()}, read_location},
+          {{"time_zone", shape::text()}, read_location},
+          {{"asn", shape::text()}, read_location},
+          {{"as_org", shape::text()}, read_location},
+          {{"isp", shape::text()}, read_location},
+          {{"connection_type", shape::text()}, read_location},
       });
   return table;
 }

@@ -6,6 +6,7 @@
 #include "addresses.hpp"
 #include "cors_table.hpp"
 #include "draft.hpp"
+#include "geoip.hpp"
 #include "listen_table.hpp"
 #include "penstock/base/text.hpp"
 #include "timeouts_table.hpp"
@@ -126,6 +127,10 @@ const Table<Draft>& settings_table() {
            [](const Value& v, Draft& d) { read_includes(v, d.book); }},
           {{"identity", shape::map(identity_table()), "", "Where `user_id` and claims come from."},
            [](const Value& v, Draft& d) { identity_table().read(v, d); }},
+          {{"geoip", shape::any_number_of(shape::text("path")), "",
+            "MaxMind DB files, for `country`, `asn` and the other location attributes.",
+            Use::serving},
+           read_geoip},
           {{"trusted_proxies", shape::any_number_of(range_shape()), "",
             "The peers whose word on a client's address is believed."},
            read_trusted_proxies},

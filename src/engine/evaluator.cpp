@@ -111,6 +111,11 @@ const rules::BodyFields* Evaluator::body() {
   return nullptr;
 }
 
+const profile::Locator* Evaluator::locator() {
+  const profile::Locator* assumed = transaction_->assumed_location_;
+  return assumed != nullptr ? assumed : &transaction_->policy_->settings().geoip;
+}
+
 std::optional<Refusal> Evaluator::evaluate(Transaction& transaction, base::Moment now) {
   transaction_ = &transaction;
   now_ = now;

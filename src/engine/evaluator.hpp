@@ -32,6 +32,7 @@ class Evaluator final : private rules::FactSource {
 
  private:
   const identity::User* user() override;
+  const profile::Locator* locator() override;
   const rules::BodyFields* body() override;
 
   const identity::User* authenticate(const identity::Caller& caller);

@@ -100,7 +100,8 @@ Explanation explain_record(const engine::Policy& policy, const config::SampleReq
   return {{request.client.to_string(), why_client(settings.trust, sample, request)},
           explain_user(settings.identity, sample, request, found),
           explain_path(request),
-          find_standings(policy.rule_set(), record, found.user.get(), sample.body, secrets),
+          find_standings(policy.rule_set(), record, found.user.get(), sample.body,
+                         sample.location ? *sample.location : settings.geoip, secrets),
           Verdict(record)};
 }
 

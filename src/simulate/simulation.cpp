@@ -88,6 +88,7 @@ bool Simulation::send(const config::SampleRequest& request, const config::Sample
   flight.label = label;
   flight.undecided = true;
   flight.transaction.assume_user(request.user);
+  flight.transaction.assume_location(request.location.get());
   read_request(request, flight.request);
   const http::Arrival arrival{request.peer, request.secure, "simulated"};
   follow(flight, engine_.on_request(flight.transaction, flight.request, arrival, {now_}));

@@ -34,11 +34,12 @@ std::string describe_key(const rules::Rule& rule) {
 class Walk final : private rules::FactSource {
  public:
   Walk(const rules::RuleSet& rule_set, const engine::Record& record, const identity::User* user,
-       std::string_view body, std::span<const std::string> secrets)
+       std::string_view body, const profile::Locator& locator, std::span<const std::string> secrets)
       : rule_set_(rule_set),
         record_(record),
         user_(user),
         body_(rules::BodyFields::parse(record.request.head->fields, body)),
+        locator_(locator),
         secrets_(secrets),
         ended_(record.outcome == engine::Outcome::invalid && record.rule.empty()) {
     facts_.reset(record.request, *this, store_);
@@ -66,6 +67,7 @@ class Walk final : private rules::FactSource {
 
  private:
   const identity::User* user() override { return user_; }
+  const profile::Locator* locator() override { return &locator_; }
   const rules::BodyFields* body() override { return body_ ? &*body_ : nullptr; }
 
   const rules::Attribute* missing_key_part(const rules::Rule& rule) {
@@ -147,6 +149,7 @@ class Walk final : private rules::FactSource {
   const engine::Record& record_;
   const identity::User* user_;
   std::optional<rules::BodyFields> body_;
+  const profile::Locator& locator_;
   std::span<const std::string> secrets_;
   base::TextStore store_;
   rules::Facts facts_;
@@ -157,9 +160,9 @@ class Walk final : private rules::FactSource {
 
 std::vector<RuleStanding> find_standings(const rules::RuleSet& rule_set,
                                          const engine::Record& record, const identity::User* user,
-                                         std::string_view body,
+                                         std::string_view body, const profile::Locator& locator,
                                          std::span<const std::string> secrets) {
-  Walk walk(rule_set, record, user, body, secrets);
+  Walk walk(rule_set, record, user, body, locator, secrets);
   std::vector<RuleStanding> standings;
   standings.reserve(rule_set.rules().size());
   for (const rules::Rule& rule : rule_set.rules()) {

@@ -30,6 +30,8 @@ struct SampleRequest {
   std::vector<SampleField> headers;
   // If set, this user counts as verified.
   std::shared_ptr<const identity::User> user;
+  // If set, it stands in for the databases.
+  std::shared_ptr<profile::Locator> location;
   std::string body;
 
   // Also adds its length, and its type as JSON or a form, unless `headers` has them.

@@ -10,6 +10,7 @@
 #include "penstock/admission/settings.hpp"
 #include "penstock/http/gateway.hpp"
 #include "penstock/identity/settings.hpp"
+#include "penstock/profile/location.hpp"
 #include "penstock/rules/rule.hpp"
 
 namespace penstock::challenge {
@@ -49,6 +50,7 @@ struct Settings {
   std::vector<rules::Rule> rules;
   http::Trust trust;
   identity::Settings identity;
+  profile::Locator geoip;
   int ipv6_prefix = 64;
   std::size_t max_keys = 2'000'000;
   // In the queues of all limits together.

@@ -15,6 +15,7 @@
 #include "penstock/http/head.hpp"
 #include "penstock/identity/authenticator.hpp"
 #include "penstock/limit/stack.hpp"
+#include "penstock/profile/location.hpp"
 #include "penstock/rules/body.hpp"
 
 namespace penstock::engine {
@@ -36,6 +37,8 @@ class Transaction {
   void set_waker(base::Waker& waker);
   // For simulations: this user counts as verified, whatever the credentials. It outlasts `release`.
   void assume_user(std::shared_ptr<const identity::User> user) { assumed_user_ = std::move(user); }
+  // Unless null, it stands in for the databases. It must last until the request is decided.
+  void assume_location(const profile::Locator* location) { assumed_location_ = location; }
 
   // Empties the record, and lets go of the policy, the user and the request's text.
   void release();
@@ -88,6 +91,7 @@ class Transaction {
   identity::Authentication authentication_;
   identity::Inquiry inquiry_;
   std::shared_ptr<const identity::User> assumed_user_;
+  const profile::Locator* assumed_location_ = nullptr;
   Body body_;
 
   // The id of each claim is its rule's position in the plan.
