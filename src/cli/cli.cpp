@@ -85,6 +85,8 @@ class CommandLine {
     explain.add_option("-H,--header", options_.headers, "A header, as 'Name: value'")
         ->type_name("HEADER")
         ->allow_extra_args(false);
+    explain.add_option("-d,--data", options_.data, "The body: a form, or a JSON object")
+        ->type_name("TEXT");
     explain.add_option("--ip", options_.ip, "The peer's address. Default: 192.0.2.1")
         ->type_name("IP");
     CLI::Option* user =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Options {
   std::string method;
   std::string url;
   std::vector<std::string> headers;
+  std::optional<std::string> data;
   std::string ip;
   std::string user;
   std::vector<std::string> claims;

@@ -78,6 +78,9 @@ config::SampleRequest sample_request(const Options& options) {
       throw Misuse("a request has only one Host");
     }
   }
+  if (options.data) {
+    request.set_body(*options.data);
+  }
   if (!options.ip.empty()) {
     const auto peer = http::Address::parse(options.ip);
     if (!peer) {
