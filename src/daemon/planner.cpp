@@ -7,6 +7,7 @@
 #include "challenge_secret.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/challenge/challenger.hpp"
+#include "penstock/lookup/service.hpp"
 #include "penstock/rules/rule_set.hpp"
 #include "penstock/telemetry/log.hpp"
 #include "state_folder.hpp"
@@ -81,6 +82,13 @@ Planner::SharedPlan Planner::make_plan(config::Settings settings) {
   }
 
   settings.engine.challenger = challenger_for(settings);
+
+  if (const auto& wanted = settings.engine.identity.lookup) {
+    // Keeping the directory keeps what it remembers.
+    const auto running = current_ ? current_->policy->settings().identity.directory : nullptr;
+    settings.engine.identity.directory =
+        running && running->settings() == *wanted ? running : lookup::start_directory(*wanted);
+  }
 
   // Last, because it is the one step that changes what is running: it rebinds the counters.
   plan->policy = std::make_shared<const engine::Policy>(std::exchange(settings.engine, {}),

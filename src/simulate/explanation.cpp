@@ -22,6 +22,7 @@ constexpr auto token_failures = std::to_array<std::pair<std::string_view, std::s
     {"algorithm", "no key is for its `alg`"},
     {"no_user_id", "it lacks the claim that holds the user id"},
     {"malformed", "it is not a JWT"},
+    {"unknown_api_key", "its digest is not in the file of identity.api_keys"},
 });
 
 bool has_field(const config::SampleRequest& request, std::string_view name) {
@@ -59,7 +60,10 @@ std::string why_anonymous(const identity::Settings& settings, const config::Samp
     return fmt::format("{} is removed, since the peer is not in identity.header.from",
                        settings.header->name);
   }
-  if (settings.jwt || !has_field(sample, "Authorization")) {
+  if (settings.lookup) {
+    return "identity.lookup is not asked here; to try a user, give --user";
+  }
+  if (settings.jwt || settings.api_keys || !has_field(sample, "Authorization")) {
     return settings.has_source() ? "the request has no credential that the config reads"
                                  : "no identity source is in use";
   }
@@ -78,7 +82,10 @@ Fact explain_user(const identity::Settings& settings, const config::SampleReques
   if (settings.header && request.head->fields.find(settings.header->name) == id) {
     return {std::move(id), fmt::format("from {}", settings.header->name)};
   }
-  return {std::move(id), "from a verified token"};
+  const bool by_key =
+      identity::Authenticator().authenticate({.api_keys = settings.api_keys}, request, {}).user ==
+      found.user;
+  return {std::move(id), by_key ? "from an API key" : "from a verified token"};
 }
 
 Fact explain_path(const http::Request& request) {
@@ -116,9 +123,8 @@ std::string_view to_string(Standing standing) {
 bool needs_keys(const identity::Settings& settings, const config::SampleRequest& request) {
   http::RequestHead head;
   read_request(request, head);
-  return !request.user && identity::Authenticator()
-                              .authenticate({.jwt = settings.jwt}, {.head = &head}, {})
-                              .keys_missing;
+  return !request.user &&
+         identity::Authenticator().authenticate(settings, {.head = &head}, {}).keys_missing;
 }
 
 Explanation explain(engine::Settings settings, const config::SampleRequest& request,

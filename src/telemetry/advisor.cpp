@@ -20,7 +20,9 @@ bool is_private(const http::Address& address) {
 
 void Advisor::observe(const engine::Record& record) {
   observe_forwarding(record.request);
-  if (!record.user_id.empty() || !record.auth_failure.empty()) {
+  // Visitors who have a session but have not logged in are no sign of a mistake.
+  if (!record.user_id.empty() ||
+      (!record.auth_failure.empty() && record.auth_failure != "lookup_anonymous")) {
     observe_credential(record.auth_failure);
   }
 }
@@ -54,7 +56,7 @@ void Advisor::observe_credential(std::string_view failure) {
   if (!failure.empty() && failures_ * 10 >= sample_size * 9 && throttle.allows()) {
     warn(fmt::format(
         "nearly all tokens fail verification (the last for this reason: {}), so user_id rules "
-        "skip their requests. Check identity.jwt",
+        "skip their requests. Check `identity`",
         failure));
   }
   credentials_ = failures_ = 0;
