@@ -1,5 +1,7 @@
 #include "http1_connection.hpp"
 
+#include "http2_connection.hpp"
+
 namespace penstock::server {
 namespace {
 
@@ -7,19 +9,15 @@ using namespace std::literals;
 using net::Io;
 
 constexpr std::uint64_t largest_skipped_body = std::uint64_t{256} * 1024;
-constexpr base::Duration linger_without_progress = 2s;
-constexpr base::Duration longest_linger = 30s;
-constexpr base::Duration grace_when_draining = 500ms;
 constexpr base::Duration silence_before_probe = 250ms;
+// Enough of the preface to tell it from any request.
+constexpr std::string_view http2_sign = wire::http2_preface.substr(0, 6);
 
 }  // namespace
 
 Http1Connection::Http1Connection(Server& server, net::Accepted accepted, std::size_t slot)
-    : server_(server),
-      peer_(accepted.peer),
-      since_(server_.loop_.uptime()),
-      slot_(static_cast<std::uint32_t>(slot)) {
-  channel_.socket().adopt(server.loop_, std::move(accepted.socket), *this);
+    : Connection(server, slot) {
+  channel_.socket().adopt(server.loop_, std::move(accepted), *this);
   server.loop_.expire_in(*this, server.draining_ ? grace_when_draining : server.timeouts_.header);
 }
 
@@ -45,7 +43,10 @@ bool Http1Connection::step() {
     case Phase::skipping_body:
       return skip_body();
     case Phase::lingering:
-      return linger();
+      if (!keep_lingering()) {
+        close();
+      }
+      break;
     case Phase::closed:
       break;
   }
@@ -64,7 +65,8 @@ bool Http1Connection::await_request() {
   while (true) {
     // Blank lines before a request are not part of it.
     input.consume(std::min(input.view().find_first_not_of("\r\n"), input.size()));
-    if (!input.empty()) {
+    const bool undecided = phase_ == Phase::fresh && http2_sign.starts_with(input.view());
+    if (!input.empty() && !undecided) {
       break;
     }
     if (const Io filled = channel_.fill(); filled != Io::ok) {
@@ -76,14 +78,22 @@ bool Http1Connection::await_request() {
   }
   if (phase_ == Phase::idle) {
     since_ = server_.loop_.uptime();
+  } else if (input.view().starts_with(http2_sign)) {
+    hand_over_to_http2();
+    return false;
   }
-  const config::Limits& limits = server_.limits_;
-  call_ = server_.calls_.take();
+  call_ = server_.http1_calls_.take();
   call_->status = {};
   call_->duplex.attach(channel_);
-  call_->duplex.reader().start({limits.header_size, limits.target_size, limits.body_size});
+  call_->duplex.reader().start(read_limits());
   enter(Phase::reading_head);
   return true;
+}
+
+void Http1Connection::hand_over_to_http2() {
+  enter(Phase::closed);
+  clear_deadline();
+  server_.replace(*this, std::make_unique<Http2Connection>(server_, channel_, slot()));
 }
 
 bool Http1Connection::read_head() {
@@ -109,7 +119,7 @@ void Http1Connection::begin_exchange() {
 
 std::optional<http::Problem> Http1Connection::problem() const {
   if (call_->status.head_timed_out) {
-    return http::Problem{408, "The request's head did not arrive in time."};
+    return head_timed_out;
   }
   return call_->duplex.reader().problem();
 }
@@ -236,22 +246,7 @@ bool Http1Connection::skip_body() {
 void Http1Connection::begin_lingering() {
   end_call();
   enter(Phase::lingering);
-  since_ = server_.loop_.uptime();
-  channel_.socket().finish_writing();
-}
-
-bool Http1Connection::linger() {
-  Io result = Io::ok;
-  while (result == Io::ok) {
-    channel_.input().release();
-    result = channel_.fill();
-  }
-  if (result == Io::blocked && server_.loop_.uptime() - since_ < longest_linger) {
-    server_.loop_.expire_in(*this, linger_without_progress);
-  } else {
-    close();
-  }
-  return false;
+  start_to_linger();
 }
 
 void Http1Connection::on_deadline() {
@@ -283,16 +278,14 @@ void Http1Connection::cut_off(std::string_view reason) {
 void Http1Connection::end_call() {
   if (call_) {
     call_->duplex.reader().clear();
-    server_.calls_.give(std::move(call_));
+    server_.http1_calls_.give(std::move(call_));
   }
 }
 
 void Http1Connection::close() {
   end_call();
   enter(Phase::closed);
-  clear_deadline();
-  channel_.socket().close();
-  server_.remove(*this);
+  leave_server();
 }
 
 }  // namespace penstock::server

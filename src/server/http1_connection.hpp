@@ -4,8 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "penstock/net/channel.hpp"
-#include "penstock/server/server.hpp"
+#include "connection.hpp"
 #include "penstock/wire/http1_duplex.hpp"
 
 namespace penstock::server {
@@ -32,8 +31,17 @@ struct Http1Call {
 };
 
 // An HTTP/1.1 connection from a client: one request after another.
-class Http1Connection final : private Stream, private net::Watcher, private net::Deadline {
+class Http1Connection final : public Connection, private Stream {
  public:
+  Http1Connection(Server& server, net::Accepted accepted, std::size_t slot);
+
+  void run() override;
+  void wind_down() override;
+  void cut_off(std::string_view reason) override;
+  bool idle() const override { return phase_ == Phase::idle; }
+  std::size_t exchange_count() const override { return phase_ == Phase::exchanging ? 1 : 0; }
+
+ private:
   enum class Phase : std::uint8_t {
     // No byte has come yet.
     fresh,
@@ -42,29 +50,14 @@ class Http1Connection final : private Stream, private net::Watcher, private net:
     exchanging,
     // Reading the rest of a small body that was answered early.
     skipping_body,
-    // Reading whatever comes, because closing on unread bytes could reset the answer away.
     lingering,
     closed,
   };
 
-  Http1Connection(Server& server, net::Accepted accepted, std::size_t slot);
-
-  void run();
-  // Gives a request that is already on its way a moment to arrive.
-  void wind_down();
-  void cut_off(std::string_view reason);
-
-  Phase phase() const { return phase_; }
-  // When the current request, or the wait for one, began.
-  base::Duration since() const { return since_; }
-  const http::Address& peer() const override { return peer_; }
-  // Its place in the server's list.
-  std::size_t slot() const { return slot_; }
-  void move_to(std::size_t slot) { slot_ = static_cast<std::uint32_t>(slot); }
-
- private:
   http::RequestHead& head() override { return call_->duplex.reader().head(); }
   std::optional<http::Problem> problem() const override;
+  const http::Address& peer() const override { return socket().peer(); }
+  bool secure() const override { return socket().secure(); }
   wire::Duplex& bodies() override { return call_->duplex; }
   void write_head(const http::ResponseHead& answer) override;
   bool gone() override;
@@ -79,9 +72,9 @@ class Http1Connection final : private Stream, private net::Watcher, private net:
   bool await_request();
   bool read_head();
   bool skip_body();
-  bool linger();
 
   void enter(Phase phase);
+  void hand_over_to_http2();
   void begin_exchange();
   void await_next_request();
   void begin_lingering();
@@ -91,14 +84,9 @@ class Http1Connection final : private Stream, private net::Watcher, private net:
   void end_call();
   void close();
 
-  Server& server_;
-  net::Channel channel_;
-  http::Address peer_;
-  std::unique_ptr<Http1Call> call_;
-  base::Duration since_;
-  std::uint32_t slot_;
   Phase phase_ = Phase::fresh;
   bool running_ = false;
+  std::unique_ptr<Http1Call> call_;
 };
 
 }  // namespace penstock::server

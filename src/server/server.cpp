@@ -1,13 +1,13 @@
 #include "penstock/server/server.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "http1_connection.hpp"
+#include "http2_connection.hpp"
 
 namespace penstock::server {
 namespace {
-
-using Phase = Http1Connection::Phase;
 
 // Choosing from a sample keeps an eviction cheap and costs other requests no bookkeeping.
 constexpr std::size_t sample_size = 128;
@@ -31,7 +31,13 @@ void Server::adopt(net::Accepted accepted) {
   connections_.back()->run();
 }
 
-void Server::remove(Http1Connection& connection) {
+void Server::replace(Connection& connection, std::unique_ptr<Connection> successor) {
+  Connection& next = *successor;
+  loop_.dispose(std::exchange(connections_[connection.slot()], std::move(successor)));
+  next.run();
+}
+
+void Server::remove(Connection& connection) {
   const std::size_t slot = connection.slot();
   std::swap(connections_[slot], connections_.back());
   connections_[slot]->move_to(slot);
@@ -41,8 +47,8 @@ void Server::remove(Http1Connection& connection) {
   check_empty();
 }
 
-std::vector<Http1Connection*> Server::sample() const {
-  std::vector<Http1Connection*> chosen;
+std::vector<Connection*> Server::sample() const {
+  std::vector<Connection*> chosen;
   const std::size_t stride = connections_.size() / sample_size + 1;
   for (std::size_t slot = evictions_ % stride; slot < connections_.size(); slot += stride) {
     chosen.push_back(connections_[slot].get());
@@ -54,9 +60,9 @@ bool Server::evict_idle() {
   if (idle_count() == 0) {
     return false;
   }
-  const auto is_idle = [](const auto& connection) { return connection->phase() == Phase::idle; };
-  Http1Connection* longest = nullptr;
-  for (Http1Connection* connection : sample()) {
+  const auto is_idle = [](const auto& connection) { return connection->idle(); };
+  Connection* longest = nullptr;
+  for (Connection* connection : sample()) {
     if (is_idle(connection) && (longest == nullptr || connection->since() < longest->since())) {
       longest = connection;
     }
@@ -67,21 +73,21 @@ bool Server::evict_idle() {
   return true;
 }
 
-std::pair<Burden, Http1Connection*> Server::find_slowest() const {
-  const std::vector<Http1Connection*> candidates = sample();
-  const auto client = [](const Http1Connection* c) { return c->peer().client_network(64); };
-  std::vector<http::Address> clients;
-  std::ranges::transform(candidates, std::back_inserter(clients), client);
-  std::ranges::sort(clients);
+std::pair<Burden, Connection*> Server::find_slowest() const {
+  const std::vector<Connection*> candidates = sample();
+  const auto client = [](const Connection* c) { return c->socket().peer().client_network(64); };
+  std::map<http::Address, std::size_t> held;
+  for (const Connection* connection : candidates) {
+    held[client(connection)] += std::max<std::size_t>(connection->exchange_count(), 1);
+  }
 
-  std::pair<Burden, Http1Connection*> slowest;
+  std::pair<Burden, Connection*> slowest;
   const base::Duration now = loop_.uptime();
-  for (Http1Connection* connection : candidates) {
-    const auto [first, last] = std::equal_range(clients.begin(), clients.end(), client(connection));
+  for (Connection* connection : candidates) {
     const base::Duration age = now - connection->since();
     const bool stalled =
-        connection->phase() != Phase::exchanging && age > std::chrono::milliseconds(100);
-    if (const Burden burden{last - first, stalled, age}; burden > slowest.first) {
+        connection->exchange_count() == 0 && age > std::chrono::milliseconds(100);
+    if (const Burden burden{held[client(connection)], stalled, age}; burden > slowest.first) {
       slowest = {burden, connection};
     }
   }
@@ -93,7 +99,7 @@ Burden Server::greatest_burden() const {
 }
 
 void Server::evict_slowest() {
-  if (Http1Connection* slowest = find_slowest().second) {
+  if (Connection* slowest = find_slowest().second) {
     ++evictions_;
     slowest->cut_off(made_room);
   }

@@ -17,6 +17,8 @@ class Stream {
   // Why the head, or later the body, could not be read. Unset if the connection broke.
   virtual std::optional<http::Problem> problem() const = 0;
   virtual const http::Address& peer() const = 0;
+  // Whether it came over TLS.
+  virtual bool secure() const = 0;
   virtual wire::Duplex& bodies() = 0;
 
   // Interim heads are dropped for a client that cannot take them.
