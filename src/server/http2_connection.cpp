@@ -9,12 +9,13 @@ using net::Io;
 constexpr std::size_t most_calls = 2 * wire::Http2Session::most_streams;
 // As many as the HTTP/1.1 connections that a browser would open instead.
 constexpr std::size_t most_calls_when_full = 6;
+constexpr base::Duration longest_skip{2'000};
 
 }  // namespace
 
 wire::Http2Stream& Http2Call::attach(Http2Connection& connection) {
   connection_ = &connection;
-  exchange_ = nullptr;
+  phase_ = Phase::arriving;
   return duplex_;
 }
 
@@ -27,6 +28,10 @@ bool Http2Call::secure() const {
 }
 
 void Http2Call::on_ready() {
+  if (phase_ == Phase::skipping_body) {
+    skip_body();
+    return;
+  }
   if (arriving()) {
     if (duplex_.broken()) {
       end();
@@ -35,6 +40,7 @@ void Http2Call::on_ready() {
     if (duplex_.read_head(head_) == Io::blocked) {
       return;
     }
+    phase_ = Phase::exchanging;
     exchange_ = &connection_->begin_exchange(*this);
   }
   exchange_->advance();
@@ -46,14 +52,34 @@ void Http2Call::refuse(http::Problem problem) {
 }
 
 void Http2Call::cut_off(std::string_view reason) {
-  if (arriving()) {
-    end();
-  } else {
+  if (phase_ == Phase::exchanging) {
     exchange_->cancel(reason);
+  } else {
+    end();
+  }
+}
+
+// Some clients drop an early answer that a reset follows at once, so they get a moment to stop.
+void Http2Call::finish() {
+  if (duplex_.over()) {
+    end();
+    return;
+  }
+  phase_ = Phase::skipping_body;
+  connection_->server_.loop().expire_in(*this, longest_skip);
+  skip_body();
+}
+
+void Http2Call::skip_body() {
+  while (duplex_.read_body().result == Io::ok) {
+  }
+  if (duplex_.over()) {
+    end();
   }
 }
 
 void Http2Call::end() {
+  clear_deadline();
   duplex_.close();
   connection_->end_call(*this);
 }

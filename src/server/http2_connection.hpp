@@ -11,19 +11,23 @@
 namespace penstock::server {
 
 class Http2Connection;
+using Http2CallHook = boost::intrusive::list_base_hook<boost::intrusive::tag<Http2Call>>;
 
 // One request of an HTTP/2 connection. It gives itself back to the connection when it ends.
-class Http2Call final : public boost::intrusive::list_base_hook<>,
+class Http2Call final : public Http2CallHook,
                         private Stream,
-                        private net::Watcher {
+                        private net::Watcher,
+                        private net::Deadline {
  public:
   wire::Http2Stream& attach(Http2Connection& connection);
   // Whether its head is still arriving.
-  bool arriving() const { return exchange_ == nullptr; }
+  bool arriving() const { return phase_ == Phase::arriving; }
   void refuse(http::Problem problem);
   void cut_off(std::string_view reason);
 
  private:
+  enum class Phase : std::uint8_t { arriving, exchanging, skipping_body };
+
   http::RequestHead& head() override { return head_; }
   std::optional<http::Problem> problem() const override { return duplex_.problem(); }
   const http::Address& peer() const override;
@@ -32,13 +36,16 @@ class Http2Call final : public boost::intrusive::list_base_hook<>,
   void write_head(const http::ResponseHead& answer) override { duplex_.write_head(answer); }
   bool gone() override { return duplex_.broken(); }
   bool may_be_gone() const override { return duplex_.broken(); }
-  void finish() override { end(); }
+  void finish() override;
   void abort() override { end(); }
   void on_ready() override;
+  void on_deadline() override { end(); }
+  void skip_body();
   void end();
 
   Http2Connection* connection_ = nullptr;
   Exchange* exchange_ = nullptr;
+  Phase phase_ = Phase::arriving;
   http::RequestHead head_;
   wire::Http2Stream duplex_{*this};
 };
@@ -83,7 +90,7 @@ class Http2Connection final : public Connection, private wire::Http2Listener {
   void close();
 
   wire::Http2Session session_;
-  boost::intrusive::list<Http2Call> calls_;
+  boost::intrusive::list<Http2Call, boost::intrusive::base_hook<Http2CallHook>> calls_;
   net::Alarm end_of_grace_;
   base::Duration newest_call_since_{0};
   // The channel's progress when the wait for the client to read began.

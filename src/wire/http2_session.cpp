@@ -188,10 +188,10 @@ bool Http2Session::takes_streams() const {
   return !over_ && !failed_ && nghttp2_session_check_request_allowed(session_) != 0;
 }
 
-bool Http2Session::has_room() const {
+std::size_t Http2Session::stream_limit() const {
   const std::size_t allowed =
       nghttp2_session_get_remote_settings(session_, NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
-  return takes_streams() && stream_count_ < std::min(allowed, most_streams);
+  return std::min(allowed, most_streams);
 }
 
 void Http2Session::attach(Http2Stream& stream, std::int32_t id) {

@@ -55,7 +55,8 @@ class Http2Session final : private net::Deadline {
   std::size_t stream_count() const { return stream_count_; }
   // On a client's side: whether it will ever take another stream, and whether it will now.
   bool takes_streams() const;
-  bool has_room() const;
+  bool has_room() const { return takes_streams() && stream_count_ < stream_limit(); }
+  std::size_t stream_limit() const;
   // Whether the peer has shown that it speaks HTTP/2, by sending its settings.
   bool greeted() const { return greeted_; }
 
