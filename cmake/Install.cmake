@@ -20,5 +20,6 @@ install(FILES ${reference}/zsh DESTINATION ${data}/zsh/site-functions RENAME _pe
 install(FILES ${reference}/fish DESTINATION ${data}/fish/vendor_completions.d RENAME penstock.fish)
 install(FILES ${packaging}/penstock.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
+install(FILES ${packaging}/copyright TYPE DOC)
 # Not into /etc: installing again must never overwrite anyone's rules.
 install(FILES ${packaging}/penstock.yaml DESTINATION ${data}/penstock)

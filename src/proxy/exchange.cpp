@@ -83,6 +83,7 @@ void Exchange::decide() {
   state_.started = proxy_.loop_.clock().uptime();
   http::RequestHead& head = state_.client->head();
   const http::Arrival arrival{.peer = state_.client->peer(),
+                              .secure = state_.client->secure(),
                               .request_id = {request_id_.data(), request_id_.size()}};
   if (const auto problem = state_.client->problem()) {
     reply(proxy_.engine_.on_malformed(transaction_, head, arrival, *problem, moment));
