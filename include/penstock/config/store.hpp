@@ -16,7 +16,6 @@ struct Store {
 
   // How to get into a server.
   struct Access {
-    bool tls = false;
     // Empty for the default user.
     std::string user;
     // Never to be printed.
@@ -33,6 +32,7 @@ struct Store {
   Access access;
   Access sentinel_access;
   unsigned database = 0;
+  bool tls = false;
   // PEM certificates that are trusted in place of the system's.
   std::string authorities;
 

@@ -45,7 +45,8 @@ struct Result {
   Reply reply;
 };
 
-// That the store, or a part of a cluster, has begun or ceased to answer.
+// That the store has ceased to answer, in whole or in part, or answers again. An outage is told of
+// again, a few times at most, if its cause changes.
 struct Change {
   // Whether every slot is available now.
   bool available = false;

@@ -13,7 +13,8 @@ class Reply {
  public:
   enum class Kind : std::uint8_t { nil, integer, text, array, error };
 
-  explicit Reply(const redisReply* reply = nullptr) : reply_(reply) {}
+  Reply() = default;
+  explicit Reply(const redisReply* reply) : reply_(reply) {}
 
   Kind kind() const;
   std::int64_t integer() const;
@@ -23,7 +24,7 @@ class Reply {
   Reply operator[](std::size_t index) const;
 
  private:
-  const redisReply* reply_;
+  const redisReply* reply_ = nullptr;
 };
 
 }  // namespace penstock::redis
