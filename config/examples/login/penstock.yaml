@@ -1,5 +1,5 @@
-# Sign-in with a password and then a one-time code. The application answers a wrong one with 401,
-# and after the password it sets a cookie with a JWT that names the user.
+# Sign-in with a password and then a one-time code. After the password, the application sets a
+# cookie with a JWT that names the user.
 
 listen: :8080
 upstream: http://127.0.0.1:3000
@@ -14,9 +14,25 @@ identity:
     cookie: session
 
 x-routes:
-  login: &login {method: POST, path: /login}
+  # Django's LoginView and its admin site, whose form names the account in `username`.
+  django: &django {method: POST, path: [/accounts/login/, /admin/login/]}
+  # Rails with Devise, whose form has `user[email]`. Rails also routes /users/sign_in.json here.
+  rails: &rails {method: POST, path: {starts_with: /users/sign_in}}
+  login: &login {any: [*django, *rails]}
   send: &send {method: POST, path: /otp/send}
   verify: &verify {method: POST, path: /otp/verify}
+
+# Both redirect after a right password. After a wrong one Django shows the form again with 200, and
+# Rails with 422, so a limit that waited for 401 would count nothing.
+x-failures: &failures {not: [302, 303]}
+
+x-per-account: &per-account
+  strategy: token_bucket
+  limit: 1
+  interval: 3m
+  bucket_size: 5
+  count_status: *failures
+  continue: true
 
 rules:
   - name: codes-need-a-session
@@ -27,8 +43,7 @@ rules:
     action: deny
 
   # Only failures count, so an office behind one address can sign in all morning. Each try is
-  # charged before its answer, so parallel guesses gain nothing. The application should still slow
-  # guesses at one account that come from many addresses.
+  # charged before its answer, so parallel guesses gain nothing.
   - name: wrong-passwords
     priority: 10
     conditions: *login
@@ -36,13 +51,27 @@ rules:
     strategy: sliding_window
     limit: 10
     interval: 10m
-    count_status: [401]
+    count_status: *failures
     ban: 30m
     continue: true
 
+  # Five guesses at an account, and then one in three minutes, from however many addresses. There
+  # is no ban, since anyone can spend these tries, and the owner has to wait for the next one too.
+  - name: django-account
+    priority: 11
+    conditions: *django
+    limit_by: body.username
+    <<: *per-account
+
+  - name: rails-account
+    priority: 12
+    conditions: *rails
+    limit_by: body.user.email # as a form or as JSON
+    <<: *per-account
+
   # Hashing a password is costly, whether or not it is right.
   - name: logins
-    priority: 11
+    priority: 13
     conditions: *login
     limit_by: ip
     strategy: token_bucket
@@ -58,7 +87,7 @@ rules:
     strategy: sliding_window
     limit: 5
     interval: 1h
-    count_status: [401]
+    count_status: *failures
     ban: 2h
 
   # Each code is a text message that someone pays for: three at once, then one in ten minutes.
