@@ -42,6 +42,7 @@ config::Store store_at(const RedisServer& server, Kind kind = Kind::single) {
           .timeout = 5s};
 }
 
+// GCC 12's std::binary_semaphore can miss a release.
 class Turn {
  public:
   Turn() { sem_init(&semaphore_, 0, 0); }
@@ -430,10 +431,10 @@ TEST_F(RedisClient, FollowsAClustersOwnFailover) {
                    std::to_string(master.bus_port())});
   const std::string id = master.command({"CLUSTER", "MYID"}).text;
   run_until("a replica", [&] { return !replica.command({"CLUSTER", "REPLICATE", id}).is_error; });
-  run_until("the master to list it", [&] {
-    return master.command({"CLUSTER", "SLOTS"}).items.at(0).items.size() == 4;
-  });
-  start(store_at(master, Kind::cluster));
+  run_until("the slots", [&] { return replica.says({"CLUSTER", "INFO"}, "cluster_state:ok"); });
+  config::Store store = store_at(master, Kind::cluster);
+  store.addresses.push_back(place_of(replica));
+  start(store);
   EXPECT_EQ(add_one(), "1");
   master.kill();
   await_change(false);
