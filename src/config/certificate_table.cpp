@@ -31,6 +31,7 @@ class PemFile {
     ERR_clear_error();
   }
 
+  const std::string& text() const { return text_; }
   BIO* input() const { return input_; }
   [[noreturn]] void refuse(std::string_view fault, std::string suggestion) const {
     value_.fail_unavailable(fmt::format("{} {} {}", value_.name(), value_.shown(), fault),
@@ -80,16 +81,11 @@ std::vector<std::string> names_of(const X509* certificate) {
   return names;
 }
 
-void read_chain(const Value& value, base::Certificate& certificate) {
-  const PemFile file(value);
+std::vector<std::shared_ptr<X509>> certificates_in(const PemFile& file) {
   std::vector<std::shared_ptr<X509>> chain;
   bool encrypted = false;
   while (X509* next = PEM_read_bio_X509(file.input(), nullptr, give_no_password, &encrypted)) {
     chain.emplace_back(next, X509_free);
-    if (!is_strong(next)) {
-      file.refuse("has a certificate whose key or signature is too weak",
-                  "get one with RSA of 2048 bits or more, or ECDSA, signed with SHA-256");
-    }
   }
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     file.refuse("is damaged or cut short", "copy it again from whoever issued it");
@@ -97,6 +93,16 @@ void read_chain(const Value& value, base::Certificate& certificate) {
   if (chain.empty()) {
     file.refuse("holds no certificate",
                 "name a PEM file, with the line `-----BEGIN CERTIFICATE-----`");
+  }
+  return chain;
+}
+
+void read_chain(const Value& value, base::Certificate& certificate) {
+  const PemFile file(value);
+  std::vector<std::shared_ptr<X509>> chain = certificates_in(file);
+  if (!std::ranges::all_of(chain, is_strong, &std::shared_ptr<X509>::get)) {
+    file.refuse("has a certificate whose key or signature is too weak",
+                "get one with RSA of 2048 bits or more, or ECDSA, signed with SHA-256");
   }
   certificate.names = names_of(chain.front().get());
   certificate.chain = std::move(chain);
@@ -145,6 +151,12 @@ const Table<base::Certificate>& certificate_table() {
 }
 
 }  // namespace
+
+std::string read_authorities(const Value& value) {
+  const PemFile file(value);
+  certificates_in(file);
+  return file.text();
+}
 
 Shape certificate_shape() {
   return shape::map(certificate_table());
