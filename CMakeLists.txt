@@ -35,7 +35,7 @@ penstock_module(upstream USES penstock_wire penstock_telemetry)
 penstock_module(server USES penstock_wire penstock_telemetry)
 penstock_module(proxy USES penstock_fleet penstock_server penstock_upstream)
 penstock_module(lookup USES penstock_upstream)
-penstock_module(admin USES penstock_server)
+penstock_module(admin USES penstock_proxy penstock_simulate)
 penstock_module(daemon USES penstock_admin penstock_lookup penstock_proxy penstock_snapshot)
 penstock_module(cli USES penstock_daemon penstock_simulate CLI11::CLI11)
 
