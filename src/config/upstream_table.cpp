@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "addresses.hpp"
+#include "certificate_table.hpp"
 #include "conditions.hpp"
 #include "penstock/base/text.hpp"
 #include "spelling.hpp"
@@ -62,6 +63,13 @@ void add_endpoint(const Value& value, Upstream& upstream) {
   upstream.endpoints.push_back(std::move(endpoint));
 }
 
+void read_one_url(const Value& value, UpstreamDraft& draft) {
+  if (value.is_list()) {
+    value.reject("one URL", "for several, write `urls`");
+  }
+  add_endpoint(value, draft.upstream);
+}
+
 void read_urls(const Value& value, UpstreamDraft& draft) {
   if (value.items().size() > max_endpoints) {
     value.fail(fmt::format("{} has more than {} entries", value.name(), max_endpoints),
@@ -100,15 +108,6 @@ const Table<HealthCheck>& health_table() {
   return table;
 }
 
-void read_authorities(const Value& value, UpstreamTls& tls) {
-  std::string text = value.read_file(value.path(), max_file_size);
-  if (text.find("-----BEGIN CERTIFICATE-----") == std::string::npos) {
-    value.fail(fmt::format("{} holds no certificate", value.shown()),
-               "name a PEM file, with a line `-----BEGIN CERTIFICATE-----`");
-  }
-  tls.authorities = std::move(text);
-}
-
 void read_server_name(const Value& value, UpstreamTls& tls) {
   std::string name = value.text();
   if (const auto authority = http::parse_authority(name); !authority || authority->host != name) {
@@ -119,14 +118,15 @@ void read_server_name(const Value& value, UpstreamTls& tls) {
 
 const Table<UpstreamTls>& tls_table() {
   static const Table<UpstreamTls> table(
-      {"upstream_tls"}, {
-                            {{"ca_file", shape::text("path"), "the system's authorities",
-                              "A PEM file of the only authorities to trust."},
-                             read_authorities},
-                            {{"server_name", shape::text("name"), "the URL's host",
-                              "The name that is sent, and that the certificate must be for."},
-                             read_server_name},
-                        });
+      {"upstream_tls"},
+      {
+          {{"ca_file", shape::text("path"), "the system's authorities",
+            "A PEM file of the only authorities to trust."},
+           [](const Value& v, UpstreamTls& tls) { tls.authorities = read_authorities(v); }},
+          {{"server_name", shape::text("name"), "the URL's host",
+            "The name that is sent, and that the certificate must be for."},
+           read_server_name},
+      });
   return table;
 }
 
@@ -211,7 +211,7 @@ Table<UpstreamDraft> table_of(std::string_view name, Rows... first) {
           {{"url", endpoint_url_shape(), "",
             "`http://HOST:PORT`, `https://HOST:PORT` or `unix:/PATH`. Give this or `urls`.",
             Use::serving},
-           [](const Value& v, UpstreamDraft& draft) { add_endpoint(v, draft.upstream); }},
+           read_one_url},
           {{"urls", shape::one_or_more(endpoint_url_shape()), "",
             "Several endpoints, which share the requests.", Use::serving},
            read_urls},
@@ -271,7 +271,10 @@ const Table<UpstreamDraft>& named_upstream_table() {
 
 void read_map(const Table<UpstreamDraft>& table, const Value& map, UpstreamDraft& draft) {
   table.read(map, draft);
-  if (!allow_one_of(map, {"url", "urls"}) && map.load().purpose() == Purpose::serve) {
+  // A key that is misspelt is reported once, not as missing too.
+  const bool all_known = std::ranges::all_of(
+      map.entries(), [&](const Value& entry) { return table.find(entry.key()) != nullptr; });
+  if (!allow_one_of(map, {"url", "urls"}) && all_known && map.load().purpose() == Purpose::serve) {
     map.fail("`url` is missing", "add it, as in `url: http://127.0.0.1:3000`, or list `urls`");
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "http1_connection.hpp"
+#include "http2_connection.hpp"
 
 namespace penstock::upstream {
 namespace {
@@ -34,11 +35,14 @@ bool EndpointPool::has_moved() const {
 void EndpointPool::close() {
   closed_ = true;
   idle_.clear();
+  multiplexed_.clear();
+  requests_ = {};
 }
 
 Lease EndpointPool::open(const Attempt& attempt, Reuse reuse, net::Watcher& watcher,
                          const http::RequestHead& head) {
-  Lease stream(http1_stream(reuse));
+  Lease stream(settings().http2 && !head.websocket ? requests_.take(shared_from_this()).release()
+                                                   : http1_stream(reuse));
   stream->begin(attempt);
   stream->start(watcher, head);
   return stream;
@@ -66,6 +70,28 @@ void EndpointPool::take_back(std::unique_ptr<Http1Connection> connection) {
 
 void EndpointPool::discard_idle(const Http1Connection& connection) {
   idle_.erase(std::ranges::find(idle_, &connection, &std::unique_ptr<Http1Connection>::get));
+}
+
+// The oldest are filled first, so that those which a burst has left over become idle.
+std::shared_ptr<Http2Connection> EndpointPool::http2_connection() {
+  const auto found = std::ranges::find_if(multiplexed_, &Http2Connection::has_room);
+  if (found != multiplexed_.end()) {
+    return *found;
+  }
+  auto connection =
+      multiplexed_.emplace_back(std::make_shared<Http2Connection>(shared_from_this()));
+  connection->dial();
+  return connection;
+}
+
+void EndpointPool::take_back(std::unique_ptr<Http2Request> request) {
+  if (!closed_) {
+    requests_.give(std::move(request));
+  }
+}
+
+void EndpointPool::discard(const Http2Connection& connection) {
+  std::erase_if(multiplexed_, [&](const auto& each) { return each.get() == &connection; });
 }
 
 }  // namespace penstock::upstream

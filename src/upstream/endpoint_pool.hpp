@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "penstock/net/loop.hpp"
+#include "penstock/net/recycler.hpp"
 #include "penstock/upstream/stream.hpp"
 
 namespace penstock::upstream {
 
 class Http1Connection;
+class Http2Connection;
+class Http2Request;
 
 inline constexpr base::Duration longest_idle = std::chrono::seconds(30);
 
@@ -37,6 +40,10 @@ class EndpointPool : public std::enable_shared_from_this<EndpointPool> {
 
   void take_back(std::unique_ptr<Http1Connection> connection);
   void discard_idle(const Http1Connection& connection);
+  // One with room for a request, or a new one.
+  std::shared_ptr<Http2Connection> http2_connection();
+  void take_back(std::unique_ptr<Http2Request> request);
+  void discard(const Http2Connection& connection);
 
   net::Loop& loop() const { return loop_; }
   const Target& target() const { return *target_; }
@@ -46,6 +53,8 @@ class EndpointPool : public std::enable_shared_from_this<EndpointPool> {
 
   // The address that last took a connection is tried first.
   std::size_t preferred_address = 0;
+  // What an HTTP/2 connection is taken to allow until the peer has said.
+  std::size_t stream_limit = SIZE_MAX;
 
  private:
   Stream* http1_stream(Reuse reuse);
@@ -58,6 +67,8 @@ class EndpointPool : public std::enable_shared_from_this<EndpointPool> {
   bool closed_ = false;
   // The most recently used is last.
   std::vector<std::unique_ptr<Http1Connection>> idle_;
+  std::vector<std::shared_ptr<Http2Connection>> multiplexed_;
+  net::Recycler<Http2Request> requests_;
 };
 
 }  // namespace penstock::upstream

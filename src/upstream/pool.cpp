@@ -40,7 +40,8 @@ Lease Pool::open(net::Watcher& watcher, const http::RequestHead& head) {
   retries_.note_request();
   Attempt attempt{
       .balancer = &target_->balancer,
-      .repeatable = http::is_idempotent(head.method) && head.content_length <= most_held_for_retry};
+      .repeatable = http::is_idempotent(head.method) && head.content_length <= most_held_for_retry,
+      .tells_health = !(head.websocket && target_->settings.http2)};
   if (endpoints_.size() > 1) {
     attempt.choice = target_->balancer.choose(turn_, loop_.uptime());
   }

@@ -19,6 +19,7 @@ bool Stream::is_balanced() const {
 
 void Stream::begin(const Attempt& attempt) {
   attempt_ = attempt;
+  failure_.reset();
   if (is_balanced()) {
     attempt_.balancer->begin_request(attempt_.choice.endpoint);
   }
@@ -51,7 +52,7 @@ void Stream::note_timeout() {
 }
 
 void Stream::note_answer(int status) {
-  if (!is_balanced() || (status < 200 && status != 101)) {
+  if (!tells_health() || (status < 200 && status != 101)) {
     return;
   }
   if (status >= 502 && status <= 504) {
@@ -62,7 +63,7 @@ void Stream::note_answer(int status) {
 }
 
 void Stream::count_failure(std::string_view cause) {
-  if (is_balanced()) {
+  if (tells_health()) {
     attempt_.balancer->note_failure(attempt_.choice.endpoint, cause, home_->loop().uptime());
   }
 }
@@ -78,20 +79,27 @@ void Stream::fail_with_bad_answer(std::string_view detail) {
 
 void Stream::fail(Failure failure) {
   const Failure& noted = failure_.emplace(std::move(failure));
-  Balancer* balancer = attempt_.balancer;
-  if (balancer == nullptr || noted.kind == Failure::Kind::refused) {
+  if (noted.kind == Failure::Kind::refused) {
     return;
   }
-  if (noted.kind == Failure::Kind::unreachable) {
-    balancer->note_unreachable(attempt_.choice.endpoint, noted.cause, home_->loop().uptime());
+  if (noted.kind == Failure::Kind::unreachable && tells_health()) {
+    attempt_.balancer->note_unreachable(attempt_.choice.endpoint, noted.cause,
+                                        home_->loop().uptime());
   } else {
     count_failure(noted.cause);
   }
-  // Losing a connection is an everyday race, and an ejection has had its own line.
+  // Losing a connection is an everyday race.
+  if (noted.kind != Failure::Kind::unanswered) {
+    warn_of_failure();
+  }
+}
+
+void Stream::warn_of_failure() const {
   Endpoint& endpoint = home_->endpoint();
-  if (noted.kind != Failure::Kind::unanswered && balancer->in_service(attempt_.choice.endpoint) &&
+  // An ejection has had its own line.
+  if (attempt_.balancer != nullptr && attempt_.balancer->in_service(attempt_.choice.endpoint) &&
       endpoint.warnings.allows()) {
-    telemetry::warn(fmt::format("{}: {}", endpoint.label, noted.cause));
+    telemetry::warn(fmt::format("{}: {}", endpoint.label, failure().cause));
   }
 }
 

@@ -40,6 +40,8 @@ struct Attempt {
   Balancer::Setbacks setbacks;
   // It may be sent again even if it has arrived.
   bool repeatable = false;
+  // False for a WebSocket to an HTTP/2 upstream, which may be well and yet speak no HTTP/1.1.
+  bool tells_health = true;
   std::uint8_t refusals = 0;
   std::uint8_t connect_timeouts = 0;
 };
@@ -81,6 +83,7 @@ class Stream {
   void fail(Failure failure);
   void fail_unanswered();
   void fail_with_bad_answer(std::string_view detail);
+  void warn_of_failure() const;
 
  private:
   friend class EndpointPool;
@@ -89,6 +92,7 @@ class Stream {
 
   void begin(const Attempt& attempt);
   bool is_balanced() const;
+  bool tells_health() const { return is_balanced() && attempt_.tells_health; }
   void count_failure(std::string_view cause);
   virtual void start(net::Watcher& user, const http::RequestHead& head) = 0;
   virtual void end() = 0;
