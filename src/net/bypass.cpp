@@ -6,7 +6,9 @@ namespace penstock::net {
 namespace {
 
 constexpr std::size_t pipes_per_thread = 8;
-constexpr int pipe_capacity = 512 * 1024;
+// It counts as 64 pages of a user's allowance, but a slot may refer to more than a page.
+constexpr int pipe_capacity = 256 * 1024;
+constexpr std::size_t most_in_a_pipe = std::size_t{1024} * 1024;
 
 struct KernelPipe {
   bool open() {
@@ -16,14 +18,17 @@ struct KernelPipe {
     }
     outlet = Descriptor(ends[0]);
     inlet = Descriptor(ends[1]);
-    // If the user's allowance is spent, the pipe works at the size that it has.
-    fcntl(inlet.get(), F_SETPIPE_SZ, pipe_capacity);
-    return true;
+    too_small = fcntl(inlet.get(), F_SETPIPE_SZ, pipe_capacity) < 0;
+    return !too_small;
   }
+
+  bool is_free() const { return size == 0 && !too_small; }
 
   Descriptor inlet;
   Descriptor outlet;
   std::size_t size = 0;
+  // The user's allowance is spent, and copying is faster than a small pipe.
+  bool too_small = false;
 };
 
 thread_local std::array<KernelPipe, pipes_per_thread> pipes;
@@ -32,27 +37,36 @@ ssize_t move_bytes(const Descriptor& from, const Descriptor& to, std::size_t mos
   return splice(from.get(), nullptr, to.get(), nullptr, most, SPLICE_F_NONBLOCK);
 }
 
-}  // namespace
-
-std::size_t Bypass::fill(Link& source, std::size_t most) {
-  auto* const pipe = std::ranges::find(pipes, 0U, &KernelPipe::size);
-  if (pipe == pipes.end() || (!pipe->inlet && !pipe->open())) {
-    return 0;
-  }
-  const ssize_t size =
-      move_bytes(source.descriptor, pipe->inlet, std::min<std::size_t>(most, pipe_capacity));
-  if (size > 0) {
-    pipe->size = static_cast<std::size_t>(size);
-    slot_ = static_cast<std::uint8_t>(pipe - pipes.begin());
-  } else if (size < 0 && errno != EAGAIN) {
+std::size_t draw(Link& source, const Descriptor& inlet, std::size_t most) {
+  const ssize_t result = move_bytes(source.descriptor, inlet, std::min(most, most_in_a_pipe));
+  if (result < 0 && errno != EAGAIN) {
     source.fail(errno);
   }
-  if (size <= 0 || pipe->size == most) {
+  const std::size_t size = std::max<ssize_t>(result, 0);
+  if (size == 0 || size == most) {
     // Only a read can tell whether anything is left: a splice also stops at urgent data.
     char next = 0;
     source.read({&next, 1}, MSG_PEEK);
   }
-  return pipe->size;
+  return size;
+}
+
+}  // namespace
+
+std::size_t Bypass::fill(Buffer& lead, Link& source, std::size_t most) {
+  auto* const pipe = std::ranges::find_if(pipes, &KernelPipe::is_free);
+  if (pipe == pipes.end() || (!pipe->inlet && !pipe->open())) {
+    return 0;
+  }
+  if (!lead.empty()) {
+    pipe->size = std::max<ssize_t>(write(pipe->inlet.get(), lead.view().data(), lead.size()), 0);
+    lead.consume(pipe->size);
+    lead.shrink();
+  }
+  const std::size_t size = lead.empty() ? draw(source, pipe->inlet, most) : 0;
+  pipe->size += size;
+  slot_ = pipe->size == 0 ? none : static_cast<std::uint8_t>(pipe - pipes.begin());
+  return size;
 }
 
 Io Bypass::flush(Link& sink) {

@@ -16,8 +16,9 @@ class Bypass {
   ~Bypass() { discard(); }
 
   bool empty() const { return slot_ == none; }
-  // It must be empty. Takes nothing if the source has nothing, or if no pipe is free.
-  std::size_t fill(Link& source, std::size_t most);
+  // It must be empty. Takes `lead` first, so that a head needs no packet of its own. Returns how
+  // many bytes the source gave, which is none if no pipe is free.
+  std::size_t fill(Buffer& lead, Link& source, std::size_t most);
   Io flush(Link& sink);
   void discard();
 

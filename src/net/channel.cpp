@@ -61,15 +61,14 @@ Io Channel::flush() {
 }
 
 Transfer Channel::relay_from(Channel& source, std::size_t most) {
-  if (const Io flushed = output_.empty() ? socket_.flush() : write_through(""); flushed != Io::ok) {
-    return {flushed};
+  const std::size_t size = socket_.relay_from(source.socket_, most, output_);
+  if (size == 0) {
+    // Copying would only queue bytes behind those that wait.
+    return {output_.empty() ? socket_.flush() : write_through("")};
   }
-  const std::size_t size = socket_.relay_from(source.socket_, most);
-  if (size > 0) {
-    source.streaming_ = size < most;
-    ++source.progress_;
-    ++progress_;
-  }
+  source.streaming_ = size < most;
+  ++source.progress_;
+  ++progress_;
   return {Io::ok, size};
 }
 

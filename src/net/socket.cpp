@@ -269,15 +269,15 @@ bool Socket::is_bare() const {
   return connected() && !state_->tls;
 }
 
-std::size_t Socket::relay_from(Socket& source, std::size_t most) {
-  if (!source.readable() || source.error()) {
+std::size_t Socket::relay_from(Socket& source, std::size_t most, Buffer& queued) {
+  if (!state_->link.has_room || error() || source.error() || !source.readable()) {
     return 0;
   }
-  const std::size_t size = state_->bypass.fill(source.state_->link, most);
+  const std::size_t size = state_->bypass.fill(queued, source.state_->link, most);
   if (size > 0) {
     --source.state_->reads_left;
-    state_->flush();
   }
+  state_->flush();
   return size;
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "penstock/net/buffer.hpp"
 #include "penstock/net/descriptor.hpp"
 #include "penstock/net/endpoint.hpp"
 #include "penstock/net/loop.hpp"
@@ -67,9 +68,6 @@ class Socket {
 
   // A PROXY header and a handshake happen inside `read`, which is blocked until they are done.
   void adopt(Loop& loop, Accepted accepted, Watcher& watcher);
-  void adopt(Loop& loop, Descriptor connected, Watcher& watcher) {
-    adopt(loop, Accepted{.socket = std::move(connected)}, watcher);
-  }
   // Leaves `other` closed.
   void take_over(Socket& other, Watcher& watcher);
   // Until the watcher is told how it went, reads and writes are blocked.
@@ -100,9 +98,9 @@ class Socket {
   Io flush();
   // Whether its bytes are on the wire as they are, which `relay_from` needs of both sockets.
   bool is_bare() const;
-  // Sends bytes of `source` without copying them, once `flush` is `ok`. If it returns 0, a `read`
-  // of the source will give them or say why not.
-  std::size_t relay_from(Socket& source, std::size_t most);
+  // Sends up to `most` bytes of `source` without copying them, behind those of `queued`, which it
+  // may consume. If it returns 0, a `read` of the source will give them or say why not.
+  std::size_t relay_from(Socket& source, std::size_t most, Buffer& queued);
   // `close` or `finish_writing` will follow the next flush, whose bytes may wait to go with the
   // FIN.
   void expect_close();
