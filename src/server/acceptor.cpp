@@ -90,9 +90,8 @@ class Acceptor::Entrance final : private net::AcceptHandler {
 
 Acceptor::Acceptor(const std::vector<config::Listen>& places, std::vector<Server*> servers,
                    std::size_t most_connections, http::AddressSet trusted_proxies)
-    : servers_(std::move(servers)),
-      most_connections_(most_connections),
-      trusted_proxies_(std::move(trusted_proxies)) {
+    : servers_(std::move(servers)), trusted_proxies_(std::move(trusted_proxies)) {
+  set_most_connections(most_connections);
   for (const config::Listen& listen : places) {
     entrances_.push_back(std::make_unique<Entrance>(*this, listen));
     places_.push_back(entrances_.back()->listener().place());
@@ -100,6 +99,13 @@ Acceptor::Acceptor(const std::vector<config::Listen>& places, std::vector<Server
 }
 
 Acceptor::~Acceptor() = default;
+
+void Acceptor::set_most_connections(std::size_t most) {
+  most_connections_ = most;
+  for (Server* server : servers_) {
+    server->set_most_streams(most / servers_.size());
+  }
+}
 
 void Acceptor::configure(std::vector<config::Listen> places, http::AddressSet trusted_proxies) {
   servers_.front()->loop().post(

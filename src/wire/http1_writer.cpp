@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <ctime>
+
+#include "penstock/wire/date.hpp"
 
 namespace penstock::wire {
 namespace {
@@ -59,17 +60,6 @@ class Cursor {
   char* next_;
 };
 
-std::string_view current_date() {
-  thread_local std::time_t formatted_at = 0;
-  thread_local std::array<char, sizeof("Sun, 06 Nov 1994 08:49:37 GMT")> text{};
-  if (const std::time_t now = std::time(nullptr); now != formatted_at) {
-    formatted_at = now;
-    std::tm parts{};
-    std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &parts));
-  }
-  return {text.data(), text.size() - 1};
-}
-
 }  // namespace
 
 Framing framing_for(const http::Head& head, http::Version version) {
@@ -99,7 +89,7 @@ void write_response_head(net::Buffer& out, const http::ResponseHead& head, Frami
   cursor << "HTTP/1.1 " << static_cast<std::uint64_t>(head.status) << " " << head.reason << "\r\n";
   cursor.write_fields(head.fields);
   if (head.status >= 200 && !head.fields.has(FieldId::date)) {
-    cursor << "Date: " << current_date() << "\r\n";
+    cursor << "Date: " << date_now() << "\r\n";
   }
   if (head.status >= 200 && head.status != 204) {
     cursor.write_framing(head, framing);

@@ -22,7 +22,7 @@ class Acceptor {
   // With the ports that were bound.
   const std::vector<http::HostPort>& places() const { return places_; }
   // These two may be called from any thread.
-  void set_most_connections(std::size_t most) { most_connections_ = most; }
+  void set_most_connections(std::size_t most);
   // For new connections. Addresses that are new or gone are passed over.
   void configure(std::vector<config::Listen> places, http::AddressSet trusted_proxies);
   void close();
