@@ -1,0 +1,1 @@
+target_link_libraries(edge_test PRIVATE penstock_net)
