@@ -9,6 +9,7 @@
 #include "geoip.hpp"
 #include "listen_table.hpp"
 #include "penstock/base/text.hpp"
+#include "store_table.hpp"
 #include "timeouts_table.hpp"
 #include "upstream_table.hpp"
 
@@ -179,9 +180,12 @@ const Table<Draft>& settings_table() {
             Use::serving},
            read_admin},
           {{"state_dir", shape::text("path"), "`$STATE_DIRECTORY`, else the XDG state folder",
-            "The folder for what outlasts a restart, such as the last keys from `jwks_url`.",
+            "The folder for what outlasts a restart, such as counts and the keys from `jwks_url`.",
             Use::serving},
            [](const Value& v, Draft& d) { d.settings.state_dir = v.path(); }},
+          {{"store", store_shape(), "",
+            "The Redis or Valkey through which instances share their limits.", Use::serving},
+           [](const Value& v, Draft& d) { d.settings.store = read_store(v); }},
       });
   return table;
 }

@@ -8,6 +8,7 @@
 
 #include "penstock/base/time.hpp"
 #include "penstock/config/listen.hpp"
+#include "penstock/config/store.hpp"
 #include "penstock/config/timeouts.hpp"
 #include "penstock/config/upstream.hpp"
 #include "penstock/engine/settings.hpp"
@@ -46,6 +47,10 @@ struct Settings {
   // Neither the file nor $PENSTOCK_ADMIN chose the address.
   bool admin_is_default = true;
   std::optional<std::filesystem::path> state_dir;
+  // Whether counts are saved there. Only the demo, which must start afresh, turns that off.
+  bool keeps_counts = true;
+  // Without one, each instance counts by itself.
+  std::optional<Store> store;
   // By default, one is made and kept in the state folder.
   std::optional<std::string> challenge_secret;
   // Gets the requests that none of `upstreams` does.
