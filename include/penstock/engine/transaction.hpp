@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,6 +32,8 @@ class Transaction {
 
   Record& record() { return record_; }
   const Record& record() const { return record_; }
+  // The limits that matched, each with its position in the rule set as its id.
+  std::span<const limit::Claim> claims() const { return stack_.claims(); }
 
   // Call it once: it outlasts `release`. The waker may be called on any thread while the request
   // waits, and never after `on_finish` has returned.
