@@ -71,11 +71,13 @@ KeyStore::Adoption KeyStore::adopt(std::vector<TableSpec> specs, Bounds bounds, 
     const auto heir = index.find(old.spec.name);
     if (heir == index.end() || old.expired(now)) {
       members.push_back({old.spec, old.table, old.expires.value_or(now + removed_table_life)});
+      lost_a_rule_ = true;
     } else if (counts_alike(old.spec, specs[heir->second])) {
       adoption.tables[heir->second] = old.table;
     } else {
       members.push_back({old.spec, old.table, base::Instant::min()});
       adoption.restarted.push_back(old.spec.name);
+      lost_a_rule_ = true;
     }
   }
   for (std::size_t i = 0; i < specs.size(); ++i) {
@@ -104,6 +106,26 @@ KeyStore::Adoption KeyStore::adopt(std::vector<TableSpec> specs, Bounds bounds, 
   max_keys_ = bounds.max_keys;
   max_waiters_ = bounds.max_waiters;
   return adoption;
+}
+
+std::shared_ptr<KeyTable> KeyStore::table_for(const TableSpec& spec, base::Instant expires,
+                                              base::Instant now) {
+  const std::lock_guard upkeep(upkeep_mutex_);
+  const auto heir = std::ranges::find_if(members_, [&](const Member& member) {
+    return !member.expired(now) && member.spec.name == spec.name;
+  });
+  if (heir != members_.end() && counts_alike(heir->spec, spec)) {
+    return heir->table;
+  }
+  lost_a_rule_ = true;
+  if (heir != members_.end()) {
+    return nullptr;
+  }
+  auto table = std::make_shared<KeyTable>();
+  table->set_quota(std::make_shared<const Quota>(spec.quota));
+  const std::lock_guard eviction(eviction_mutex_);
+  members_.push_back({spec, table, expires});
+  return table;
 }
 
 void KeyStore::sweep(base::Instant now) {

@@ -113,6 +113,7 @@ std::size_t KeyTable::Lock::erase(Slot& slot) {
   const std::size_t freed = 1 + drop_annex(slot.key());
   slots().erase(slot);
   table_->size_ -= freed;
+  note_change();
   return freed;
 }
 

@@ -43,6 +43,12 @@ class KeyTable {
     void erase_annex(std::uint64_t key) { shard_->annexes->erase(key); }
     // Counts a change in the places that an annex takes.
     void note_growth(std::ptrdiff_t places);
+    // For the next snapshot. It nearly always only reads, so threads do not contend.
+    void note_change() {
+      if (!table_->changed_.load(std::memory_order_relaxed)) {
+        table_->changed_ = true;
+      }
+    }
 
     // Each of these returns how many places it freed.
 
@@ -80,6 +86,7 @@ class KeyTable {
   Lock lock(std::uint64_t key) { return {*this, key}; }
   // The places that its keys take.
   std::size_t size() const { return size_; }
+  bool take_change() { return changed_.exchange(false); }
 
   // The quota of the latest policy, for requests that began under an earlier one.
   std::shared_ptr<const Quota> quota() const;
@@ -104,6 +111,7 @@ class KeyTable {
 
   Shard root_;
   std::atomic<std::size_t> size_ = 0;
+  std::atomic<bool> changed_ = false;
 
   mutable std::mutex quota_mutex_;
   std::shared_ptr<const Quota> quota_;

@@ -18,6 +18,15 @@ class Log {
   // The earliest time of an entry after which the sum is at most `sum`. The log must not be empty.
   base::Instant time_leaving(std::int64_t sum) const;
 
+  // With each entry's time and cost, oldest first.
+  template <typename Visitor>
+  void visit(Visitor visitor) const {
+    for (std::size_t index = first_; index < entries_.size(); ++index) {
+      visitor(entries_[index].time,
+              static_cast<std::int64_t>(entries_[index].total - total_before(index)));
+    }
+  }
+
   // A time that is not later than the last entry's adds to that entry.
   void add(base::Instant time, std::int64_t cost);
   // From the last entry that is not later than `time`, if there is one.

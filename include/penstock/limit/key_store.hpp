@@ -16,6 +16,7 @@
 
 namespace penstock::limit {
 
+class Archive;
 class KeyTable;
 struct Waiter;
 
@@ -56,6 +57,15 @@ class KeyStore {
 
   // A bounded bit of clean-up, which goes on where the last one stopped.
   void sweep(base::Instant now);
+
+  // Whether what `save` would give has changed since the last call, other than by time passing.
+  bool take_changes();
+  // A shard at a time, so requests go on meanwhile. See saved.hpp.
+  void save(Archive& archive, base::Instant now);
+  // Where the keys of an earlier process's table belong, or null if they are of no use. With no
+  // rule of that name, it is a table that waits for one until it expires.
+  std::shared_ptr<KeyTable> table_for(const TableSpec& spec, base::Instant expires,
+                                      base::Instant now);
 
   // The places that are taken: one for each key, and more for its log.
   std::size_t size() const { return size_; }
@@ -106,6 +116,7 @@ class KeyStore {
   std::mutex upkeep_mutex_;
   std::mutex eviction_mutex_;
   std::vector<Member> members_;
+  std::atomic<bool> lost_a_rule_ = false;
 
   std::size_t sweep_member_ = 0;
   std::uint64_t sweep_position_ = 0;
