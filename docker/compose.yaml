@@ -17,6 +17,7 @@ services:
     volumes:
       # The folder, not the file: editors save by renaming, and a mounted file stays the old one.
       - ./rules:/etc/penstock:ro
+      # Keeps the counts when the container is replaced.
       - state:/var/lib/penstock
     read_only: true
     cap_drop: [ALL]

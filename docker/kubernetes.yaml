@@ -12,6 +12,9 @@ data:
     # Behind an ingress controller, name its addresses here, or all clients count as one.
     # trusted_proxies: [10.244.0.0/16]
 
+    # Makes all pods share each limit, and keeps the counts when a pod is replaced.
+    # store: {redis: "redis://redis:6379"}
+
     timeouts:
       # Requests keep arriving after SIGTERM, until every node has dropped the pod from the Service.
       drain_delay: 10s
@@ -29,7 +32,7 @@ kind: Deployment
 metadata:
   name: penstock
 spec:
-  # Each pod counts by itself, so N replicas admit up to N times each limit.
+  # Without a `store`, each pod counts by itself, so N replicas admit up to N times each limit.
   replicas: 1
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
