@@ -15,21 +15,21 @@ constexpr base::Duration concurrency_retry = 1s;
 // A leaky bucket makes up for a waiter that is woken up to this late, so that it keeps its rate.
 constexpr base::Duration longest_catch_up = 100ms;
 
-// A key must not be read by a quota that a reload has replaced. This is asked under the key's lock,
-// so a waiter either sees the new quota or is woken by the reload.
-const Quota& current_quota(Claim& claim) {
-  if (!claim.table->has_quota(claim.quota)) {
-    claim.reloaded_quota = claim.table->quota();
-    claim.quota = claim.reloaded_quota.get();
+}  // namespace
+
+// A key must not be read by a quota that a reload has replaced. An account asks under the key's
+// lock, so a waiter either sees the new quota or is woken by the reload.
+const Quota& Claim::follow_reload() {
+  if (!table->has_quota(quota)) {
+    reloaded_quota = table->quota();
+    quota = reloaded_quota.get();
     // A cost from the old rule that can never fit would hold up its whole queue.
-    if (claim.charge == Claim::Charge::none && claim.quota->strategy != Strategy::leaky_bucket) {
-      claim.cost = std::min(claim.cost, capacity(*claim.quota));
+    if (charge == Charge::none && quota->strategy != Strategy::leaky_bucket) {
+      cost = std::min(cost, capacity(*quota));
     }
   }
-  return *claim.quota;
+  return *quota;
 }
-
-}  // namespace
 
 Account::Account(Claim& claim, Instant now)
     : claim_(&claim),
@@ -38,7 +38,7 @@ Account::Account(Claim& claim, Instant now)
       slot_(shard_.slots().find(shard_.key())),
       annex_(shard_.find_annex(shard_.key())),
       annex_places_(annex_ != nullptr ? annex_->places() : 0),
-      state_(advance(current_quota(claim), slot_ != nullptr ? slot_->state() : shard_.new_state(),
+      state_(advance(claim.follow_reload(), slot_ != nullptr ? slot_->state() : shard_.new_state(),
                      now, log_of(annex_))),
       load_(load(quota(), state_)) {}
 
@@ -200,6 +200,20 @@ void Account::penalise() {
   }
 }
 
+std::ptrdiff_t Account::overwrite(const Reading& reading) {
+  if (reading.banned_until > now() || is_banned(annex_, now())) {
+    annex().banned_until = reading.banned_until;
+  }
+  if (quota().has_log()) {
+    annex().log.forget_through(end_of_time);
+    if (reading.used != 0) {
+      annex().log.add(std::min(reading.reset - quota().interval, now()), reading.used);
+    }
+  }
+  changed_ = State{now(), reading.used, reading.carried};
+  return save();
+}
+
 std::ptrdiff_t Account::close(bool refuses) {
   report(refuses);
   return changed_ ? save() : 0;
@@ -241,6 +255,7 @@ void Account::report_waiters(bool refuses) const {
 }
 
 std::ptrdiff_t Account::save() {
+  shard_.note_change();
   std::ptrdiff_t growth = 0;
   if (annex_ != nullptr) {
     growth = static_cast<std::ptrdiff_t>(annex_->places() - annex_places_);

@@ -6,6 +6,7 @@
 
 #include "key_table.hpp"
 #include "penstock/limit/claim.hpp"
+#include "penstock/limit/mirror.hpp"
 
 namespace penstock::limit {
 
@@ -38,6 +39,8 @@ class Account {
   // Writes the claim's verdict, and any change to the key, after which the account is good for
   // nothing more. Returns how many more places the table takes.
   std::ptrdiff_t close(bool refuses);
+  // Closes it with another state, and with no verdict.
+  std::ptrdiff_t overwrite(const Reading& reading);
 
  private:
   const Quota& quota() const { return *claim_->quota; }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include <boost/container/small_vector.hpp>
+#include <fmt/core.h>
 
 #include "account.hpp"
 
@@ -136,7 +137,24 @@ class Stack::Hearing {
   bool stays_ = false;
 };
 
+std::string shared_name(const TableSpec& spec) {
+  return fmt::format("{}:{}:{}:{}:{}", spec.name.size(), spec.name,
+                     static_cast<int>(spec.quota.strategy), spec.key_shape.size(), spec.key_shape);
+}
+
+void Stack::add(const Demand& demand, SharedStore& store, std::string_view name,
+                std::string_view key) {
+  if (!shared_) {
+    shared_ = store.open(waiter_.waker);
+  }
+  shared_->share(claims_.size(), name, key);
+  add(demand);
+}
+
 Stack::Result Stack::charge(KeyStore& store, base::Instant now) {
+  if (shared_) {
+    return shared_->charge(claims_, store, now);
+  }
   // Eviction locks other shards, so it happens between two hearings. Each gains a place, and a
   // stack needs only a few.
   for (std::size_t places = 0;; ++places) {
@@ -166,21 +184,35 @@ Stack::Result Stack::charge(KeyStore& store, base::Instant now) {
   }
 }
 
-void Stack::inspect(KeyStore& store, base::Instant now) {
+Stack::Result Stack::inspect(KeyStore& store, base::Instant now) {
+  if (shared_) {
+    return shared_->inspect(claims_, store, now);
+  }
   store.add_places(Hearing(*this, store, now).conclude(false));
+  return Result::refused;
 }
 
 void Stack::reopen(KeyStore& store, const Claim& claim, base::Instant now) {
-  revisit(store, own(claim), now, [](Account& account) { account.reopen(); });
+  if (shared_) {
+    shared_->reopen(index_of(claim), now);
+  } else {
+    revisit(store, own(claim), now, [](Account& account) { account.reopen(); });
+  }
 }
 
 void Stack::settle(KeyStore& store, const Claim& claim, std::int64_t cost, base::Instant now) {
-  revisit(store, own(claim), now,
-          [cost](Account& account) { account.settle(std::min(cost, max_used)); });
+  cost = std::min(cost, max_used);
+  if (shared_) {
+    shared_->settle(index_of(claim), cost, now);
+  } else {
+    revisit(store, own(claim), now, [cost](Account& account) { account.settle(cost); });
+  }
 }
 
 void Stack::cancel(KeyStore& store, base::Instant now) {
-  if (queued_ != nullptr) {
+  if (shared_) {
+    shared_->withdraw(now);
+  } else if (queued_ != nullptr) {
     revisit(store, *queued_, now, [this](Account& account) { account.leave_queue(waiter_); });
     stop_waiting(store);
   }

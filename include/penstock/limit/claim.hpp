@@ -44,6 +44,9 @@ struct Claim : Demand {
 
   explicit Claim(const Demand& demand) : Demand(demand) {}
 
+  // Takes up the quota that a reload has put in the place of its own, and returns the one in force.
+  const Quota& follow_reload();
+
   Verdict verdict;
   Charge charge = Charge::none;
   base::Instant charged_at;

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "penstock/base/time.hpp"
 #include "penstock/limit/claim.hpp"
 #include "penstock/limit/key_store.hpp"
+#include "penstock/limit/shared.hpp"
 #include "penstock/limit/waiter.hpp"
 
 namespace penstock::limit {
@@ -19,7 +21,7 @@ namespace penstock::limit {
 // at a time, so it holds up only those that lack the same quota.
 class Stack {
  public:
-  enum class Result : std::uint8_t { charged, waiting, refused };
+  using Result = Ruling;
 
   Stack() = default;
   Stack(const Stack&) = delete;
@@ -29,25 +31,33 @@ class Stack {
   void set_waker(base::Waker* waker) { waiter_.waker = waker; }
 
   // After `finish`, unless nothing was charged and it does not wait.
-  void clear() { claims_.clear(); }
+  void clear() {
+    shared_.reset();
+    claims_.clear();
+  }
   // At most one for each table.
   void add(const Demand& demand) { claims_.emplace_back(demand); }
+  // For a limit that is counted in a shared store. `name` is its table's `shared_name`, and `key`
+  // the text of which the demand has a digest.
+  void add(const Demand& demand, SharedStore& store, std::string_view name, std::string_view key);
   // In the order of `add`.
   std::span<const Claim> claims() const { return claims_; }
 
-  // Charges all the limits or none. While it waits, call it again at `wake_at` or when woken.
+  // Charges all the limits or none. While it waits or asks, call it again at `wake_at` or when
+  // woken.
   Result charge(KeyStore& store, base::Instant now);
-  base::Instant wake_at() const { return wake_at_; }
+  base::Instant wake_at() const { return shared_ ? shared_->wake_at() : wake_at_; }
   // The claim in whose queue it waits, if it does.
-  const Claim* awaited() const { return queued_; }
-  // For a request that is refused anyway: gives the verdicts, and neither charges nor waits.
-  void inspect(KeyStore& store, base::Instant now);
+  const Claim* awaited() const { return shared_ ? shared_->awaited() : queued_; }
+  // For a request that is refused anyway: gives the verdicts, and neither charges nor waits. It
+  // may ask, and is then to be called again, like `charge`.
+  Result inspect(KeyStore& store, base::Instant now);
 
   // Makes a charge pending after all.
   void reopen(KeyStore& store, const Claim& claim, base::Instant now);
   // Makes a charge final at this cost. An excess is charged now, even into debt.
   void settle(KeyStore& store, const Claim& claim, std::int64_t cost, base::Instant now);
-  // Leaves the queue, and undoes every charge.
+  // Leaves the queue, and undoes every charge, even one that a shared store has yet to tell of.
   void cancel(KeyStore& store, base::Instant now);
   // Frees the places of `concurrency` limits. Pending charges stand as they are.
   void finish(KeyStore& store, base::Instant now);
@@ -55,7 +65,8 @@ class Stack {
  private:
   class Hearing;
 
-  Claim& own(const Claim& claim) { return claims_[&claim - claims_.data()]; }
+  std::size_t index_of(const Claim& claim) const { return &claim - claims_.data(); }
+  Claim& own(const Claim& claim) { return claims_[index_of(claim)]; }
   void stop_waiting(KeyStore& store);
 
   std::vector<Claim> claims_;
@@ -63,6 +74,8 @@ class Stack {
   Claim* queued_ = nullptr;
   Waiter waiter_;
   base::Instant wake_at_;
+  // Null unless a limit is shared.
+  SharedStack::Handle shared_;
 };
 
 }  // namespace penstock::limit
