@@ -63,6 +63,7 @@ int demo_command(const Options& options) {
           .settings.value()
           .engine;
 
+  loaded.settings->keeps_counts = false;
   const daemon::Daemon daemon(control, std::move(*loaded.settings));
   fmt::print(fmt::runtime(what_to_try),
              "http://" + daemon.places().front().reachable().to_string());

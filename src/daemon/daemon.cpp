@@ -11,6 +11,7 @@
 #include "planner.hpp"
 #include "resources.hpp"
 #include "service_manager.hpp"
+#include "state_folder.hpp"
 #include "worker.hpp"
 
 namespace penstock::daemon {
@@ -60,6 +61,8 @@ void Daemon::start_workers() {
   acceptor_ =
       std::make_unique<server::Acceptor>(settings.listen, std::move(servers), most_connections(),
                                          plan_->policy->settings().trust.proxies);
+  // After binding, by when a process that had the address before has begun its drain.
+  restore_counts();
   for (const auto& worker : workers_) {
     worker->start();
   }
@@ -69,6 +72,15 @@ void Daemon::start_workers() {
   for (const auto& target : plan_->targets) {
     telemetry::info(fmt::format("forwarding to {} with {}", target->to_string(),
                                 base::counted(workers_.size(), "worker")));
+  }
+}
+
+void Daemon::restore_counts() {
+  const config::Settings& settings = plan_->settings;
+  if (const auto folder = snapshot::folder_for(settings, state_folder(settings))) {
+    keeper_.emplace(*folder, counters_.store(),
+                    [clock = net::Clock()]() mutable { return clock.now(); });
+    counters_.set_hash(keeper_->hash());
   }
 }
 
@@ -151,6 +163,9 @@ void Daemon::drain() {
   telemetry::info(fmt::format("draining for up to {}; a second signal stops at once",
                               base::format_duration(timeout)));
   drain_timeout_.ring_in(timeout);
+  if (keeper_) {
+    keeper_->save_soon();
+  }
   workers_draining_ = workers_.size();
   const auto on_empty = [this] {
     control_.post([this] {

@@ -81,7 +81,7 @@ bash_completes_commands_and_options() {
 the_example_configs_are_valid() {
   sed -n '/penstock.yaml: |/,/^---/ s/^    //p' "$source/docker/kubernetes.yaml" >kubernetes.yaml
   local file
-  for file in share/penstock/penstock.yaml "$source/docker/rules/penstock.yaml" kubernetes.yaml; do
+  for file in share/penstock/penstock.yaml "$source"/docker/{,fleet/}rules/penstock.yaml kubernetes.yaml; do
     check "$file has no error or warning" penstock check --strict --config "$file"
   done
 }

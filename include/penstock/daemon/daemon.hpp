@@ -13,6 +13,7 @@
 #include "penstock/proxy/proxy.hpp"
 #include "penstock/server/acceptor.hpp"
 #include "penstock/server/responder.hpp"
+#include "penstock/snapshot/keeper.hpp"
 #include "penstock/telemetry/log.hpp"
 #include "penstock/upstream/health_checks.hpp"
 
@@ -35,6 +36,7 @@ class Daemon {
  private:
   void start_workers();
   void start_admin();
+  void restore_counts();
   void apply(const std::shared_ptr<const proxy::Plan>& plan);
   std::size_t most_connections() const;
   std::optional<std::string_view> why_unready() const;
@@ -46,6 +48,8 @@ class Daemon {
   telemetry::ErrorLog error_log_;
   net::Signals signals_;
   engine::Counters counters_;
+  // It outlives the workers, so that its last snapshot has all that they counted.
+  std::optional<snapshot::Keeper> keeper_;
   std::unique_ptr<Planner> planner_;
   std::shared_ptr<const proxy::Plan> plan_;
   std::vector<std::unique_ptr<Worker>> workers_;

@@ -30,6 +30,8 @@ class Counters {
 
   // Turns a key into the digest that is stored in its place.
   const base::KeyedHash& hash() const { return hash_; }
+  // For the digests of an earlier process. Only before any request.
+  void set_hash(const base::KeyedHash& hash) { hash_ = hash; }
   // Another one for each engine.
   std::uint64_t next_seed() { return hash_(std::to_string(seeds_given_++)); }
   limit::KeyStore& store() { return store_; }
