@@ -77,6 +77,7 @@ class Penstock:
             "upstream": f"http://{LOOPBACK}:{site.origin_port}",
             "workers": 1,
             "admin": "off",
+            "state_dir": str(site.folder / "state"),
             "rules": self._rules(policy, site),
         }
         if policy.pem:
