@@ -81,6 +81,7 @@ void Http2Call::skip_body() {
 void Http2Call::end() {
   clear_deadline();
   duplex_.close();
+  wire::Http2Reader::empty_out(head_.fields);
   connection_->end_call(*this);
 }
 

@@ -25,9 +25,8 @@ std::string_view text_of(nghttp2_rcbuf* text) {
 
 template <typename Head>
 void start_afresh(Head& head) {
-  http::Fields fields =
-      head.fields.size() > most_kept_lines ? http::Fields() : std::move(head.fields);
-  fields.clear();
+  http::Fields fields = std::move(head.fields);
+  Http2Reader::empty_out(fields);
   head = {};
   head.fields = std::move(fields);
   head.version = http::Version::http_2;
@@ -44,6 +43,13 @@ void Http2Reader::clear() {
   taken_ = lines_taken_ = block_lines_ = block_bytes_ = body_bytes_ = 0;
   problem_.reset();
   joined_.clear();
+}
+
+void Http2Reader::empty_out(http::Fields& fields) {
+  if (fields.size() > most_kept_lines) {
+    fields = {};
+  }
+  fields.clear();
 }
 
 void Http2Reader::forget_lines(std::size_t count) {

@@ -230,9 +230,9 @@ void Http2Stream::close() {
   arriving_->release();
   reading_->release();
   unsent_.release();
-  trailers_.clear();
+  Http2Reader::empty_out(trailers_);
   if (!unsent_trailers_.empty()) {
-    unsent_trailers_.clear();
+    Http2Reader::empty_out(unsent_trailers_);
     unsent_trailer_text_.clear();
   }
 }

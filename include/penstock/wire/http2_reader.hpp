@@ -27,6 +27,8 @@ class Http2Reader {
   void start(const ReadLimits& limits) { limits_ = limits; }
   // Ends the life of all heads and trailers.
   void clear();
+  // Clears fields that will be used again, and frees them if they have grown large.
+  static void empty_out(http::Fields& fields);
 
   // Shares the text with nghttp2's table rather than copying it.
   void add(nghttp2_rcbuf* name, nghttp2_rcbuf* value);
