@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "support/fixture.hpp"
+#include "support/routes.hpp"
 
 namespace penstock::support {
 namespace {
@@ -284,7 +284,10 @@ TEST_F(Guards, LinesThatNeverEndAreRefusedWithoutWaitingForTheirEnd) {
   }
 }
 
-TEST_F(Guards, ABodyOverItsLimitGets413) {
+using BodyLimit = RouteTest;
+PENSTOCK_TEST_OVER(every_route(), BodyLimit);
+
+TEST_P(BodyLimit, ABodyOverItsLimitGets413) {
   start("limits: {body_size: 1KiB}");
   const std::string most(1024, 'b');
   EXPECT_EQ(pass(with_body("POST", most)).request.body, most);

@@ -1,6 +1,6 @@
 // What passes through the proxy, and what a gateway changes on the way.
 
-#include "support/fixture.hpp"
+#include "support/routes.hpp"
 
 namespace penstock::support {
 namespace {
@@ -9,18 +9,22 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-class Messages : public ProxyTest {
+class Messages : public RouteTest {
   void SetUp() override { start(); }
 };
+PENSTOCK_TEST_OVER(every_route(), Messages);
 
-TEST_F(Messages, ARequestAndItsAnswerPassUnchanged) {
+using Http1Messages = Messages;
+
+TEST_P(Messages, ARequestAndItsAnswerPassUnchanged) {
   const auto [request, response] = pass(
       with_body("PUT", "question", "X-Mixed-Case: a  b\r\nX-Empty:\r\nX-Text: caf\xc3\xa9\r\n"),
       "HTTP/1.1 201 Created\r\nSet-Cookie: a=1\r\nSet-Cookie: b=2\r\n"
       "Content-Length: 6\r\n\r\nanswer");
   EXPECT_EQ(request.method, "PUT");
   EXPECT_EQ(request.fields["Host"], "api.test");
-  EXPECT_THAT(request.fields.lines, testing::Contains(testing::Pair("X-Mixed-Case", "a  b")));
+  const char* name = route().has_http2() ? "x-mixed-case" : "X-Mixed-Case";
+  EXPECT_THAT(request.fields.lines, testing::Contains(testing::Pair(name, "a  b")));
   EXPECT_THAT(request.fields.all("X-Empty"), ElementsAre(""));
   EXPECT_EQ(request.fields["X-Text"], "caf\xc3\xa9");
   EXPECT_EQ(request.body, "question");
@@ -29,37 +33,37 @@ TEST_F(Messages, ARequestAndItsAnswerPassUnchanged) {
   EXPECT_EQ(response.body, "answer");
 }
 
-TEST_F(Messages, TheTargetKeepsItsSpelling) {
+TEST_P(Messages, TheTargetKeepsItsSpelling) {
   for (const char* target : {"/A//b%2Fc;v=1/?x=%20+y", "/?a[]={b|c}", "/?", "/caf%C3%A9"}) {
     EXPECT_EQ(pass(get(target)).request.target, target);
   }
   EXPECT_EQ(pass(request_head("OPTIONS", "*")).request.target, "*");
 }
 
-TEST_F(Messages, AnAbsoluteTargetsAuthorityBecomesTheHost) {
+TEST_F(Http1Messages, AnAbsoluteTargetsAuthorityBecomesTheHost) {
   const Message request = pass(get("http://other.test:81/a?b=c")).request;
   EXPECT_EQ(request.target, "/a?b=c");
   EXPECT_EQ(request.fields["Host"], "other.test:81");
 }
 
-TEST_F(Messages, UnknownMethodsPass) {
+TEST_P(Messages, UnknownMethodsPass) {
   EXPECT_EQ(pass(with_body("BREW", "tea")).request.method, "BREW");
 }
 
-TEST_F(Messages, AnEmptyBodyKeepsItsLength) {
+TEST_P(Messages, AnEmptyBodyKeepsItsLength) {
   const auto [request, response] = pass(with_body("POST", ""), ok(""));
   EXPECT_EQ(request.fields["Content-Length"], "0");
   EXPECT_EQ(response.fields["Content-Length"], "0");
 }
 
-TEST_F(Messages, ABlankLineMayComeBeforeARequest) {
+TEST_F(Http1Messages, ABlankLineMayComeBeforeARequest) {
   Connection client = connect();
   client.send("\r\n" + with_body("POST", "a") + "\r\n" + get("/second"));
   EXPECT_EQ(upstream.serve().body, "a");
   EXPECT_EQ(upstream.serve().target, "/second");
 }
 
-TEST_F(Messages, BothSidesMaySendOneByteAtATime) {
+TEST_F(Http1Messages, BothSidesMaySendOneByteAtATime) {
   Connection client = connect();
   client.trickle("\r\n" + request_head("POST", "/slow", chunked) + "3;x=y\r\nabc\r\n" +
                  chunk("defghijklmnopqrstu") + "0\r\nX-Sum: 1\r\n\r\n");
@@ -73,7 +77,7 @@ TEST_F(Messages, BothSidesMaySendOneByteAtATime) {
   EXPECT_EQ(response.trailers["X-Sum"], "2");
 }
 
-TEST_F(Messages, AConnectionServesManyRequestsUntilTheClientSaysClose) {
+TEST_F(Http1Messages, AConnectionServesManyRequestsUntilTheClientSaysClose) {
   upstream.serve_all();
   Connection client = connect();
   for (int i = 0; i < 20; ++i) {
@@ -84,7 +88,7 @@ TEST_F(Messages, AConnectionServesManyRequestsUntilTheClientSaysClose) {
   EXPECT_EQ(upstream.served(), 21);
 }
 
-TEST_F(Messages, PipelinedRequestsAreAnsweredInOrder) {
+TEST_F(Http1Messages, PipelinedRequestsAreAnsweredInOrder) {
   Connection client = connect();
   client.send(get("/1") + request_head("POST", "/2", content_length(2)) + "ab" +
               request_head("POST", "/3", chunked) + chunk("cd") + last_chunk + get("/4"));
@@ -98,7 +102,7 @@ TEST_F(Messages, PipelinedRequestsAreAnsweredInOrder) {
   }
 }
 
-TEST_F(Messages, AnHttp10ClientGetsNoChunksNoInterimAnswersAndAClose) {
+TEST_F(Http1Messages, AnHttp10ClientGetsNoChunksNoInterimAnswersAndAClose) {
   auto [client, server, head] = begin("GET / HTTP/1.0\r\n\r\n");
   EXPECT_TRUE(head.version == "HTTP/1.0" || head.fields.has("Host"));
   server.send(response_head(103) + response_head(200, chunked) + chunk("old") + last_chunk);
@@ -109,7 +113,7 @@ TEST_F(Messages, AnHttp10ClientGetsNoChunksNoInterimAnswersAndAClose) {
   EXPECT_EQ(client.read_to_end(), "");
 }
 
-TEST_F(Messages, AnHttp10ClientMayAskForKeepAlive) {
+TEST_F(Http1Messages, AnHttp10ClientMayAskForKeepAlive) {
   upstream.serve_all();
   Connection client = connect();
   const Message first = client.ask("GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
@@ -118,14 +122,14 @@ TEST_F(Messages, AnHttp10ClientMayAskForKeepAlive) {
   EXPECT_EQ(client.read_to_end(), "");
 }
 
-TEST_F(Messages, AnAnswerThatEndsWithItsConnectionArrivesWhole) {
+TEST_P(Messages, AnAnswerThatEndsWithItsConnectionArrivesWhole) {
   auto [client, server, head] = begin(get());
   server.send("HTTP/1.0 200 OK\r\n\r\nall of it");
   server.close();
   EXPECT_EQ(client.read().body, "all of it");
 }
 
-TEST_F(Messages, AClientThatHasFinishedSendingStillGetsItsAnswers) {
+TEST_F(Http1Messages, AClientThatHasFinishedSendingStillGetsItsAnswers) {
   Connection client = connect();
   client.send(with_body("POST", "a") + get());
   client.finish_sending();
@@ -136,7 +140,7 @@ TEST_F(Messages, AClientThatHasFinishedSendingStillGetsItsAnswers) {
   EXPECT_EQ(client.read_to_end(), "");
 }
 
-TEST_F(Messages, AHalfClosedClientIsNotMistakenForOneThatHasGone) {
+TEST_F(Http1Messages, AHalfClosedClientIsNotMistakenForOneThatHasGone) {
   auto [client, server, head] = begin(get());
   client.finish_sending();
   // Time for Penstock to act on the FIN, which it would show by closing the upstream's end.
@@ -145,23 +149,26 @@ TEST_F(Messages, AHalfClosedClientIsNotMistakenForOneThatHasGone) {
   EXPECT_EQ(client.read().body, "late");
 }
 
-TEST_F(Messages, AnswersToHeadKeepTheirLengthAndHaveNoBody) {
+TEST_P(Messages, AnswersToHeadKeepTheirLengthAndHaveNoBody) {
   Connection client = connect();
-  client.send(request_head("HEAD", "/") + request_head("HEAD", "/") + get());
-  upstream.serve(response_head(200, content_length(1234)));
-  upstream.serve(response_head(200, chunked));
+  for (const std::string& framing : {content_length(1234), chunked}) {
+    client.send(request_head("HEAD", "/"));
+    upstream.serve(response_head(200, framing));
+  }
+  client.send(get());
   upstream.serve(ok("next"));
   EXPECT_EQ(client.read_head().fields["Content-Length"], "1234");
   EXPECT_EQ(client.read_head().status, 200);
   EXPECT_EQ(client.read().body, "next");
 }
 
-TEST_F(Messages, NoContentAndNotModifiedHaveNoBody) {
+TEST_P(Messages, NoContentAndNotModifiedHaveNoBody) {
   Connection client = connect();
-  client.send(get() + get() + get());
-  upstream.serve(response_head(204));
-  upstream.serve(response_head(304, content_length(1234)));
-  upstream.serve(ok("next"));
+  for (const std::string& answer :
+       {response_head(204), response_head(304, content_length(1234)), ok("next")}) {
+    client.send(get());
+    upstream.serve(answer);
+  }
   const Message no_content = client.read();
   EXPECT_EQ(no_content.status, 204);
   EXPECT_FALSE(no_content.fields.has("Transfer-Encoding"));
@@ -169,7 +176,7 @@ TEST_F(Messages, NoContentAndNotModifiedHaveNoBody) {
   EXPECT_EQ(client.read().body, "next");
 }
 
-TEST_F(Messages, InterimAnswersArriveBeforeTheFinalOneIsWritten) {
+TEST_P(Messages, InterimAnswersArriveBeforeTheFinalOneIsWritten) {
   auto [client, server, head] = begin(get());
   server.send(response_head(103, "Link: </a.css>; rel=preload\r\n"));
   EXPECT_EQ(client.read().fields["Link"], "</a.css>; rel=preload");
@@ -180,7 +187,7 @@ TEST_F(Messages, InterimAnswersArriveBeforeTheFinalOneIsWritten) {
   EXPECT_FALSE(last.fields.has("Link"));
 }
 
-TEST_F(Messages, AClientThatExpectsContinueIsToldToSendItsBody) {
+TEST_P(Messages, AClientThatExpectsContinueIsToldToSendItsBody) {
   auto [client, server, head] =
       begin(request_head("POST", "/", "Expect: 100-continue\r\n" + content_length(4)));
   EXPECT_EQ(head.fields["Expect"], "100-continue");
@@ -192,14 +199,14 @@ TEST_F(Messages, AClientThatExpectsContinueIsToldToSendItsBody) {
   EXPECT_EQ(client.read().status, 200);
 }
 
-TEST_F(Messages, AClientThatExpectsContinueHearsARefusalInstead) {
+TEST_P(Messages, AClientThatExpectsContinueHearsARefusalInstead) {
   auto [client, server, head] =
       begin(request_head("POST", "/", "Expect: 100-continue\r\n" + content_length(4)));
   server.send(response_head(401, content_length(0)));
   EXPECT_EQ(client.read().status, 401);
 }
 
-TEST_F(Messages, TrailersPassBothWaysAndStayTrailers) {
+TEST_P(Messages, TrailersPassBothWaysAndStayTrailers) {
   const auto [request, response] =
       pass(request_head("POST", "/", chunked + "TE: trailers\r\n") + chunk("a") + chunk("b") +
                "0\r\nX-Sum: 1\r\n\r\n",
@@ -212,7 +219,7 @@ TEST_F(Messages, TrailersPassBothWaysAndStayTrailers) {
   EXPECT_FALSE(response.fields.has("X-Sum"));
 }
 
-TEST_F(Messages, HopByHopFieldsStopAtTheProxy) {
+TEST_F(Http1Messages, HopByHopFieldsStopAtTheProxy) {
   const std::string hops =
       "Connection: X-Hop\r\nX-Hop: 1\r\nKeep-Alive: timeout=5\r\nProxy-Connection: keep-alive\r\n";
   const auto [request, response] = pass(get("/", hops), ok("ok", hops));
@@ -224,7 +231,7 @@ TEST_F(Messages, HopByHopFieldsStopAtTheProxy) {
   }
 }
 
-TEST_F(Messages, ConnectionCannotUnnameTheFramingOrTheForwardingFields) {
+TEST_F(Http1Messages, ConnectionCannotUnnameTheFramingOrTheForwardingFields) {
   const Message request =
       pass(with_body("POST", get("/hidden"), "Connection: Content-Length, X-Forwarded-For\r\n"))
           .request;
@@ -232,7 +239,7 @@ TEST_F(Messages, ConnectionCannotUnnameTheFramingOrTheForwardingFields) {
   EXPECT_EQ(request.fields["X-Forwarded-For"], "127.0.0.1");
 }
 
-TEST_F(Messages, NoUpgradeButWebSocketIsPassedOn) {
+TEST_F(Http1Messages, NoUpgradeButWebSocketIsPassedOn) {
   const Message request =
       pass(
           get("/", "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n"))
@@ -241,11 +248,11 @@ TEST_F(Messages, NoUpgradeButWebSocketIsPassedOn) {
   EXPECT_FALSE(request.fields.has("HTTP2-Settings"));
 }
 
-TEST_F(Messages, EachRequestHasItsOwnId) {
+TEST_P(Messages, EachRequestHasItsOwnId) {
   EXPECT_NE(pass(get()).request.fields["X-Request-Id"], pass(get()).request.fields["X-Request-Id"]);
 }
 
-class Forwarding : public ProxyTest {
+class Forwarding : public RouteTest {
  protected:
   Fields claims_from(const std::string& peer) {
     start("trusted_proxies: [127.0.0.2]");
@@ -255,22 +262,27 @@ class Forwarding : public ProxyTest {
         "X-Real-IP: 192.0.2.1\r\n";
     return pass(get("/", claims), ok(), peer).request.fields;
   }
-};
 
-TEST_F(Forwarding, AnUntrustedPeersFieldsAreReplaced) {
+  static std::string own_via() {
+    return route().client_has_http2() ? "2 penstock" : "1.1 penstock";
+  }
+};
+PENSTOCK_TEST_OVER(every_client(), Forwarding);
+
+TEST_P(Forwarding, AnUntrustedPeersFieldsAreReplaced) {
   const Fields fields = claims_from("127.0.0.3");
-  EXPECT_EQ(fields["Via"], "1.1 penstock");
+  EXPECT_EQ(fields["Via"], own_via());
   EXPECT_EQ(fields["X-Forwarded-For"], "127.0.0.3");
-  EXPECT_EQ(fields["X-Forwarded-Proto"], "http");
+  EXPECT_EQ(fields["X-Forwarded-Proto"], route().secure() ? "https" : "http");
   EXPECT_EQ(fields["X-Forwarded-Host"], "api.test");
   EXPECT_THAT(fields.all("X-Request-Id"), ElementsAre(Not(testing::AnyOf("", "theirs"))));
   EXPECT_FALSE(fields.has("Forwarded"));
   EXPECT_FALSE(fields.has("X-Real-IP"));
 }
 
-TEST_F(Forwarding, ATrustedPeersFieldsAreKept) {
+TEST_P(Forwarding, ATrustedPeersFieldsAreKept) {
   const Fields fields = claims_from("127.0.0.2");
-  EXPECT_EQ(fields["Via"], "1.1 edge, 1.1 penstock");
+  EXPECT_EQ(fields["Via"], "1.1 edge, " + own_via());
   EXPECT_EQ(fields["X-Forwarded-For"], "192.0.2.1, 127.0.0.2");
   EXPECT_EQ(fields["X-Forwarded-Proto"], "https");
   EXPECT_EQ(fields["X-Forwarded-Host"], "www.test");
@@ -279,7 +291,7 @@ TEST_F(Forwarding, ATrustedPeersFieldsAreKept) {
   EXPECT_EQ(fields["X-Real-IP"], "192.0.2.1");
 }
 
-TEST_F(Forwarding, AnUpstreamMayNameItsOwnHost) {
+TEST_P(Forwarding, AnUpstreamMayNameItsOwnHost) {
   start("upstream: {url: '" + upstream.url() + "', host: inner.test}");
   const Fields fields = pass(get()).request.fields;
   EXPECT_EQ(fields["Host"], "inner.test");

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "support/fixture.hpp"
+#include "support/routes.hpp"
 
 namespace penstock::support {
 namespace {
@@ -59,78 +59,47 @@ std::string length_of(std::size_t blocks) {
   return content_length(blocks * block().size());
 }
 
-// About 128 MiB: far more than the kernel's buffers hold.
-constexpr std::size_t many_blocks = 2048;
+// About 64 MiB: far more than the kernel's buffers hold.
+constexpr std::size_t many_blocks = 1024;
 
-class LargeBody : public ProxyTest, public testing::WithParamInterface<bool> {
+class LargeBody : public RouteTest {
  protected:
   void SetUp() override { start(); }
 
-  static std::string framing() { return GetParam() ? chunked : length_of(many_blocks); }
-
-  void expect_flow(const Connection& from, Connection& to) {
+  void expect_flow(const Connection& from, Connection& to, bool in_chunks) {
     const std::size_t memory = penstock->peak_resident_bytes();
-    Pump pump(from, many_blocks, GetParam());
+    Pump pump(from, many_blocks, in_chunks);
     EXPECT_LT(pump.blocks_sent_when_stalled(), many_blocks / 2);
     for (std::size_t i = 0; i < many_blocks; ++i) {
       ASSERT_TRUE(to.read_body(block().size()) == block()) << "block " << i;
     }
     EXPECT_EQ(to.read_body(), "");
     EXPECT_TRUE(pump.sent_all());
-    EXPECT_LT(penstock->peak_resident_bytes(), memory + 8 * mebibyte);
+    // An HTTP/2 stream's window grows to 4 MiB.
+    EXPECT_LT(penstock->peak_resident_bytes(), memory + (route().has_http2() ? 24 : 8) * mebibyte);
   }
 };
+PENSTOCK_TEST_OVER(extreme_routes(), LargeBody);
 
 TEST_P(LargeBody, AnUploadWaitsForItsReaderAndLeavesMemoryFlat) {
-  auto [client, server, head] = begin(request_head("POST", "/", framing()));
-  expect_flow(client, server);
-  server.send(ok());
-  EXPECT_EQ(client.read().status, 200);
+  for (const std::string& framing : {length_of(many_blocks), chunked}) {
+    auto [client, server, head] = begin(request_head("POST", "/", framing));
+    expect_flow(client, server, framing == chunked);
+    server.send(ok());
+    EXPECT_EQ(client.read().status, 200);
+  }
 }
 
 TEST_P(LargeBody, ADownloadWaitsForItsReaderAndLeavesMemoryFlat) {
-  auto [client, server, head] = begin(get());
-  server.send(response_head(200, framing()));
-  client.read_head();
-  expect_flow(server, client);
-}
-
-INSTANTIATE_TEST_SUITE_P(Framed, LargeBody, testing::Bool(),
-                         [](const auto& chunks) { return chunks.param ? "InChunks" : "ByLength"; });
-
-using Streaming = ProxyTest;
-
-TEST_F(Streaming, AHeadAndEachEventArePassedOnAsTheyCome) {
-  start();
-  auto [client, server, head] = begin(get("/events"));
-  server.send(response_head(200, "Content-Type: text/event-stream\r\n" + chunked));
-  EXPECT_EQ(client.read_head().fields["Content-Type"], "text/event-stream");
-  for (const std::string event : {"data: 1\n\n", "data: 2\n\n"}) {
-    server.send(chunk(event));
-    EXPECT_EQ(client.read_body(event.size()), event);
+  for (const std::string& framing : {length_of(many_blocks), chunked}) {
+    auto [client, server, head] = begin(get());
+    server.send(response_head(200, framing));
+    client.read_head();
+    expect_flow(server, client, framing == chunked);
   }
-  server.send(last_chunk);
-  EXPECT_EQ(client.read_body(), "");
 }
 
-TEST_F(Streaming, BodiesFlowBothWaysAtOnce) {
-  start();
-  auto [client, server, head] = begin(request_head("POST", "/echo", chunked));
-  server.send(response_head(200, chunked));
-  client.read_head();
-  for (const std::string word : {"one", "two", "three"}) {
-    client.send(chunk(word));
-    server.send(chunk(server.read_body(word.size())));
-    EXPECT_EQ(client.read_body(word.size()), word);
-  }
-  client.send(last_chunk);
-  EXPECT_EQ(server.read_body(), "");
-  server.send(last_chunk);
-  EXPECT_EQ(client.read_body(), "");
-}
-
-TEST_F(Streaming, AnEarlyAnswerReachesAClientThatIsStillUploading) {
-  start();
+TEST_P(LargeBody, AnEarlyAnswerReachesAClientThatIsStillUploading) {
   for (const bool upstream_closes : {false, true}) {
     SCOPED_TRACE(upstream_closes ? "the upstream closes" : "the upstream stops reading");
     auto [client, server, head] = begin(request_head("POST", "/", length_of(many_blocks)));
@@ -147,7 +116,59 @@ TEST_F(Streaming, AnEarlyAnswerReachesAClientThatIsStillUploading) {
   }
 }
 
-TEST_F(Streaming, TheRestOfAnAnsweredUploadIsNeverTakenForARequest) {
+using Streaming = RouteTest;
+PENSTOCK_TEST_OVER(every_route(), Streaming);
+
+using Http1Streaming = ProxyTest;
+
+TEST_P(Streaming, BodiesLargerThanEveryWindowArriveWholeWithTheirTrailers) {
+  start();
+  std::string body;
+  while (body.size() < 2 * mebibyte) {
+    body += block();
+  }
+  const std::string framed = chunk(body) + "0\r\nX-Sum: 1\r\n\r\n";
+  Connection client = connect();
+  const auto asking = std::async(std::launch::async, [&] {
+    const Message response = client.ask(request_head("POST", "/", chunked) + framed);
+    EXPECT_TRUE(response.body == body);
+    EXPECT_EQ(response.trailers["X-Sum"], "1");
+  });
+  const Message request = upstream.serve(response_head(200, chunked) + framed);
+  EXPECT_TRUE(request.body == body);
+  EXPECT_EQ(request.trailers["X-Sum"], "1");
+}
+
+TEST_P(Streaming, AHeadAndEachEventArePassedOnAsTheyCome) {
+  start();
+  auto [client, server, head] = begin(get("/events"));
+  server.send(response_head(200, "Content-Type: text/event-stream\r\n" + chunked));
+  EXPECT_EQ(client.read_head().fields["Content-Type"], "text/event-stream");
+  for (const std::string event : {"data: 1\n\n", "data: 2\n\n"}) {
+    server.send(chunk(event));
+    EXPECT_EQ(client.read_body(event.size()), event);
+  }
+  server.send(last_chunk);
+  EXPECT_EQ(client.read_body(), "");
+}
+
+TEST_P(Streaming, BodiesFlowBothWaysAtOnce) {
+  start();
+  auto [client, server, head] = begin(request_head("POST", "/echo", chunked));
+  server.send(response_head(200, chunked));
+  client.read_head();
+  for (const std::string word : {"one", "two", "three"}) {
+    client.send(chunk(word));
+    server.send(chunk(server.read_body(word.size())));
+    EXPECT_EQ(client.read_body(word.size()), word);
+  }
+  client.send(last_chunk);
+  EXPECT_EQ(server.read_body(), "");
+  server.send(last_chunk);
+  EXPECT_EQ(client.read_body(), "");
+}
+
+TEST_F(Http1Streaming, TheRestOfAnAnsweredUploadIsNeverTakenForARequest) {
   start();
   auto [client, server, head] =
       begin(request_head("POST", "/", content_length(get("/hidden").size())));
@@ -161,14 +182,14 @@ TEST_F(Streaming, TheRestOfAnAnsweredUploadIsNeverTakenForARequest) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Streaming, A429ReachesAClientThatReadsOnlyAfterItsUpload) {
+TEST_P(Streaming, A429ReachesAClientThatReadsOnlyAfterItsUpload) {
   start(quota_of(1));
   pass(get());
   EXPECT_EQ(connect().ask(with_body("POST", std::string(8 * mebibyte, 'b'))).status, 429);
   expect_nothing_forwarded();
 }
 
-TEST_F(Streaming, A429DoesNotWaitForTheBodyNorAskForIt) {
+TEST_P(Streaming, A429DoesNotWaitForTheBodyNorAskForIt) {
   start(quota_of(1));
   pass(get());
   for (const std::string expect : {"", "Expect: 100-continue\r\n"}) {
@@ -176,7 +197,7 @@ TEST_F(Streaming, A429DoesNotWaitForTheBodyNorAskForIt) {
   }
 }
 
-TEST_F(Streaming, AClientThatHasGoneClosesItsUpstreamRequest) {
+TEST_P(Streaming, AClientThatHasGoneClosesItsUpstreamRequest) {
   start();
   for (const auto leave : {&Connection::close, &Connection::reset}) {
     Exchange waiting = begin(get());
@@ -185,7 +206,7 @@ TEST_F(Streaming, AClientThatHasGoneClosesItsUpstreamRequest) {
   }
 }
 
-TEST_F(Streaming, AClientThatLeavesAQuietStreamClosesItsUpstreamRequest) {
+TEST_P(Streaming, AClientThatLeavesAQuietStreamClosesItsUpstreamRequest) {
   start();
   auto [client, server, head] = begin(get("/events"));
   server.send(response_head(200, chunked));
@@ -196,7 +217,7 @@ TEST_F(Streaming, AClientThatLeavesAQuietStreamClosesItsUpstreamRequest) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Streaming, ACutOffUploadNeverLooksWhole) {
+TEST_P(Streaming, ACutOffUploadNeverLooksWhole) {
   start();
   for (const std::string& beginning : {request_head("POST", "/", content_length(10)) + "part",
                                        request_head("POST", "/", chunked) + chunk("part")}) {
@@ -207,7 +228,7 @@ TEST_F(Streaming, ACutOffUploadNeverLooksWhole) {
   }
 }
 
-TEST_F(Streaming, AbandonedExchangesLeaveNoDescriptorOpen) {
+TEST_F(Http1Streaming, AbandonedExchangesLeaveNoDescriptorOpen) {
   start();
   pass(get(), ok("ok", "Connection: close\r\n"));
   const std::size_t descriptors = penstock->open_descriptors();
@@ -279,7 +300,7 @@ TEST_F(WebSocket, ARefusedHandshakeOpensNoWayPastTheRules) {
   expect_nothing_forwarded();
 }
 
-class Timeouts : public ProxyTest {
+class Timeouts : public RouteTest {
  protected:
   void start_with_short(const std::string& timeout) {
     start("timeouts: {" + timeout + ": 500ms}");
@@ -300,8 +321,11 @@ class Timeouts : public ProxyTest {
  private:
   Stopwatch stopwatch_;
 };
+PENSTOCK_TEST_OVER(extreme_routes(), Timeouts);
 
-TEST_F(Timeouts, HeaderBoundsAWholeHeadHoweverItProgresses) {
+using Http1Timeouts = Timeouts;
+
+TEST_F(Http1Timeouts, HeaderBoundsAWholeHeadHoweverItProgresses) {
   start_with_short("header");
   Connection client = connect();
   client.send("GET / HTTP/1.1\r\nX-Slow: ");
@@ -311,34 +335,34 @@ TEST_F(Timeouts, HeaderBoundsAWholeHeadHoweverItProgresses) {
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, BlankLinesDoNotKeepAConnectionAlive) {
+TEST_F(Http1Timeouts, BlankLinesDoNotKeepAConnectionAlive) {
   start_with_short("header: 500ms, idle");
   const Connection client = connect();
   wait_until("the connection to close", [&] { return !client.offer("\r\n"); });
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, AClientThatNeverSpeaksIsClosed) {
+TEST_F(Http1Timeouts, AClientThatNeverSpeaksIsClosed) {
   start_with_short("header: 500ms, idle");
   EXPECT_THAT(connect().read_to_end(), AnyOf("", StartsWith("HTTP/1.1 408")));
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, IdleClosesAKeptConnectionWithoutAWord) {
+TEST_P(Timeouts, IdleClosesAKeptConnectionWithoutAWord) {
   start_with_short("idle");
   EXPECT_EQ(idle_client().read_to_end(), "");
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, BodyEndsAStalledUpload) {
+TEST_P(Timeouts, BodyEndsAStalledUpload) {
   start_with_short("body");
   auto [client, server, head] = begin(request_head("POST", "/", chunked) + chunk("part"));
-  EXPECT_THAT(client.read_to_end(), AnyOf("", StartsWith("HTTP/1.1 408")));
+  EXPECT_EQ(client.read().status, 408);
   expect_it_was_waited_for();
   EXPECT_THROW(server.read_body(), Closed);
 }
 
-TEST_F(Timeouts, SendEndsADownloadThatNobodyReads) {
+TEST_P(Timeouts, SendEndsADownloadThatNobodyReads) {
   start_with_short("send");
   auto [client, server, head] = begin(get());
   server.send(response_head(200, length_of(many_blocks)));
@@ -347,7 +371,7 @@ TEST_F(Timeouts, SendEndsADownloadThatNobodyReads) {
   EXPECT_THROW(client.read(), Closed);
 }
 
-TEST_F(Timeouts, UpstreamCutsOffAStalledAnswer) {
+TEST_P(Timeouts, UpstreamCutsOffAStalledAnswer) {
   start_with_short("upstream");
   auto [client, server, head] = begin(get());
   server.send(response_head(200, chunked) + chunk("part"));
@@ -355,7 +379,7 @@ TEST_F(Timeouts, UpstreamCutsOffAStalledAnswer) {
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, UpstreamEndsAnUploadThatItDoesNotRead) {
+TEST_P(Timeouts, UpstreamEndsAnUploadThatItDoesNotRead) {
   start_with_short("upstream");
   auto [client, server, head] = begin(request_head("POST", "/", length_of(many_blocks)));
   const Pump pump(client, many_blocks);
@@ -363,12 +387,12 @@ TEST_F(Timeouts, UpstreamEndsAnUploadThatItDoesNotRead) {
   expect_it_was_waited_for();
 }
 
-TEST_F(Timeouts, AnUpstreamMaySetItsOwn) {
+TEST_F(Http1Timeouts, AnUpstreamMaySetItsOwn) {
   start("upstream: {url: '" + upstream.url() + "', timeouts: {upstream: 300ms}}");
   EXPECT_EQ(connect().ask(get()).status, 504);
 }
 
-TEST_F(Timeouts, TunnelClosesBothEndsOfAQuietOne) {
+TEST_F(Http1Timeouts, TunnelClosesBothEndsOfAQuietOne) {
   start_with_short("tunnel");
   auto [client, server, head] = open_tunnel();
   EXPECT_EQ(client.read_to_end(), "");
@@ -376,7 +400,7 @@ TEST_F(Timeouts, TunnelClosesBothEndsOfAQuietOne) {
   EXPECT_EQ(server.read_to_end(), "");
 }
 
-TEST_F(Timeouts, TransfersThatProgressAreNeverCut) {
+TEST_F(Http1Timeouts, TransfersThatProgressAreNeverCut) {
   start("timeouts: {header: 1s, body: 1s, send: 1s, upstream: 1s, idle: 1s, tunnel: 1s}");
   Exchange upload = begin(request_head("POST", "/", chunked));
   Exchange download = begin(get());
@@ -398,7 +422,7 @@ TEST_F(Timeouts, TransfersThatProgressAreNeverCut) {
 }
 
 // The kernel's buffers hide a slow reader's progress from a writer that only waits for room.
-TEST_F(Timeouts, SlowReadersAreNeverCut) {
+TEST_P(Timeouts, SlowReadersAreNeverCut) {
   start("timeouts: {body: 1s, send: 1s, upstream: 1s}");
   Exchange upload = begin(request_head("POST", "/", length_of(many_blocks)));
   Exchange download = begin(get());
@@ -420,7 +444,7 @@ TEST_F(Timeouts, SlowReadersAreNeverCut) {
   EXPECT_TRUE(down.sent_all());
 }
 
-TEST_F(Timeouts, ASlowAnswerAndAQuietTunnelOutlastTheClientsTimeouts) {
+TEST_F(Http1Timeouts, ASlowAnswerAndAQuietTunnelOutlastTheClientsTimeouts) {
   start("timeouts: {header: 1s, body: 1s, send: 1s, idle: 1s}");
   Exchange waiting = begin(with_body("POST", "a"));
   waiting.server.read_body();
@@ -432,7 +456,7 @@ TEST_F(Timeouts, ASlowAnswerAndAQuietTunnelOutlastTheClientsTimeouts) {
   EXPECT_EQ(tunnel.server.read_bytes(4), "ping");
 }
 
-class ConnectionLimit : public ProxyTest {
+class ConnectionLimit : public RouteTest {
  protected:
   void SetUp() override { start("limits: {connections: 8}"); }
 
@@ -447,8 +471,9 @@ class ConnectionLimit : public ProxyTest {
     EXPECT_EQ(upload.client.read().status, 200);
   }
 };
+PENSTOCK_TEST_OVER(extreme_routes(), ConnectionLimit);
 
-TEST_F(ConnectionLimit, IdleConnectionsMakeRoomFirst) {
+TEST_P(ConnectionLimit, IdleConnectionsMakeRoomFirst) {
   Exchange busy = begin_upload("127.0.0.1");
   std::vector<Connection> idle;
   idle.reserve(20);
@@ -459,7 +484,7 @@ TEST_F(ConnectionLimit, IdleConnectionsMakeRoomFirst) {
   expect_completes(busy);
 }
 
-TEST_F(ConnectionLimit, ThenTheHeaviestClientLosesItsSlowest) {
+TEST_P(ConnectionLimit, ThenTheHeaviestClientLosesItsSlowest) {
   Exchange light = begin_upload("127.0.0.2");
   std::vector<Exchange> heavy;
   heavy.reserve(20);

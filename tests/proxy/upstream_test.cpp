@@ -3,7 +3,7 @@
 #include <system_error>
 #include <vector>
 
-#include "support/fixture.hpp"
+#include "support/routes.hpp"
 
 namespace penstock::support {
 namespace {
@@ -73,7 +73,7 @@ TEST_F(Pool, AnUpstreamMayBeNamed) {
   EXPECT_EQ(pass(get()).response.status, 200);
 }
 
-class Retry : public ProxyTest {
+class Retry : public RouteTest {
  protected:
   // Sends a request on a pooled connection, whose upstream reads it all and then fails.
   Connection failing(const std::string& request, const std::string& last_words = "") {
@@ -85,8 +85,11 @@ class Retry : public ProxyTest {
     return std::move(client);
   }
 };
+PENSTOCK_TEST_OVER(every_client(), Retry);
 
-TEST_F(Retry, AnIdempotentRequestIsSentAgainAndChargedOnce) {
+using Http1Retry = Retry;
+
+TEST_P(Retry, AnIdempotentRequestIsSentAgainAndChargedOnce) {
   start(quota_of(10));
   Connection client = failing(get("/again"));
   EXPECT_EQ(upstream.serve().target, "/again");
@@ -96,14 +99,14 @@ TEST_F(Retry, AnIdempotentRequestIsSentAgainAndChargedOnce) {
   EXPECT_EQ(pass(get()).response.fields["X-RateLimit-Remaining"], "8");
 }
 
-TEST_F(Retry, ASmallBodyIsSentAgainWhole) {
+TEST_P(Retry, ASmallBodyIsSentAgainWhole) {
   start();
   Connection client = failing(with_body("PUT", "the same"));
   EXPECT_EQ(upstream.serve().body, "the same");
   EXPECT_EQ(client.read().status, 200);
 }
 
-TEST_F(Retry, ASecondFailureIs502) {
+TEST_P(Retry, ASecondFailureIs502) {
   start();
   Connection client = failing(get());
   upstream.next().reset();
@@ -111,7 +114,7 @@ TEST_F(Retry, ASecondFailureIs502) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Retry, APostNeverArrivesTwice) {
+TEST_P(Retry, APostNeverArrivesTwice) {
   start();
   for (const std::string& request : {with_body("POST", "pay"), request_head("POST", "/"),
                                      with_body("PATCH", "add"), request_head("BREW", "/")}) {
@@ -120,13 +123,13 @@ TEST_F(Retry, APostNeverArrivesTwice) {
   }
 }
 
-TEST_F(Retry, NothingIsSentAgainOnceAByteHasComeBack) {
+TEST_P(Retry, NothingIsSentAgainOnceAByteHasComeBack) {
   start();
   EXPECT_EQ(failing(get(), "HTT").read().status, 502);
   expect_nothing_forwarded();
 }
 
-TEST_F(Retry, ABodyThatIsNoLongerHeldIsNotSentAgain) {
+TEST_P(Retry, ABodyThatIsNoLongerHeldIsNotSentAgain) {
   start();
   pass(get());
   const std::string part(65'536, 'b');
@@ -142,7 +145,7 @@ TEST_F(Retry, ABodyThatIsNoLongerHeldIsNotSentAgain) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Retry, ASilentUpstreamIs504AndIsNotAskedAgain) {
+TEST_F(Http1Retry, ASilentUpstreamIs504AndIsNotAskedAgain) {
   start("timeouts: {upstream: 1s}");
   pass(get());
   const Stopwatch stopwatch;
@@ -153,7 +156,7 @@ TEST_F(Retry, ASilentUpstreamIs504AndIsNotAskedAgain) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Retry, RetriesRunOutWhenFailureIsTheRule) {
+TEST_F(Http1Retry, RetriesRunOutWhenFailureIsTheRule) {
   start();
   constexpr int failures = 300;
   int retried = 0;
@@ -255,7 +258,10 @@ TEST_F(BadUpstream, BytesSentOnAnIdleConnectionReachNobody) {
   EXPECT_EQ(pass(get(), ok("mine")).response.body, "mine");
 }
 
-TEST_F(BadUpstream, ACutOffBodyNeverLooksWhole) {
+using CutOffAnswer = RouteTest;
+PENSTOCK_TEST_OVER(every_route(), CutOffAnswer);
+
+TEST_P(CutOffAnswer, ACutOffBodyNeverLooksWhole) {
   start();
   for (const std::string& request : {get(), std::string("GET / HTTP/1.0\r\n\r\n")}) {
     for (const std::string& beginning : {response_head(200, content_length(10)) + "part",
@@ -271,7 +277,7 @@ TEST_F(BadUpstream, ACutOffBodyNeverLooksWhole) {
   }
 }
 
-TEST_F(BadUpstream, AResetDoesNotPassForTheEndOfAnUnframedBody) {
+TEST_P(CutOffAnswer, AResetDoesNotPassForTheEndOfAnUnframedBody) {
   start();
   auto [client, server, head] = begin(get());
   server.send(response_head(200) + "part");
@@ -281,7 +287,7 @@ TEST_F(BadUpstream, AResetDoesNotPassForTheEndOfAnUnframedBody) {
   EXPECT_THROW(client.read_body(), Closed);
 }
 
-TEST_F(BadUpstream, ABrokenChunkCutsTheAnswerOff) {
+TEST_P(CutOffAnswer, ABrokenChunkCutsTheAnswerOff) {
   start();
   auto [client, server, head] = begin(get());
   server.send(response_head(200, chunked) + chunk("part"));

@@ -3,12 +3,12 @@
 #include <atomic>
 #include <deque>
 
-#include "support/fixture.hpp"
+#include "support/routes.hpp"
 
 namespace penstock::support {
 namespace {
 
-class Waiting : public ProxyTest {
+class Waiting : public RouteTest {
  protected:
   void start_with_gate(const std::string& keys, const std::string& settings = "") {
     start("upstream: {url: '" + upstream.url() + "', " + keys + "}\n" + settings);
@@ -30,11 +30,14 @@ class Waiting : public ProxyTest {
     return first;
   }
 };
+PENSTOCK_TEST_OVER(extreme_routes(), Waiting);
+
+using Http1Waiting = Waiting;
 
 const std::string one_at_a_time =
     "rules: [{name: slots, strategy: concurrency, limit: 1, queue: {limit: 1}}]\n";
 
-TEST_F(Waiting, AWaiterGoesWithItsBodyAfterTheLastByteOfTheRequestBeforeIt) {
+TEST_P(Waiting, AWaiterGoesWithItsBodyAfterTheLastByteOfTheRequestBeforeIt) {
   start("workers: 2\n" + one_at_a_time);
   Exchange running = begin(get());
   running.server.send(response_head(200, chunked));
@@ -45,7 +48,7 @@ TEST_F(Waiting, AWaiterGoesWithItsBodyAfterTheLastByteOfTheRequestBeforeIt) {
   EXPECT_EQ(next.read().status, 200);
 }
 
-TEST_F(Waiting, AWaiterThatLeavesBehindAnUnreadBodyIsNeverForwarded) {
+TEST_P(Waiting, AWaiterThatLeavesBehindAnUnreadBodyIsNeverForwarded) {
   start(one_at_a_time);
   Exchange running = begin(get());
   waiter(with_body("POST", std::string(20'000, 'x')), 429).close();
@@ -56,13 +59,13 @@ TEST_F(Waiting, AWaiterThatLeavesBehindAnUnreadBodyIsNeverForwarded) {
   expect_nothing_forwarded();
 }
 
-TEST_F(Waiting, AWaiterThatTimesOutGets429) {
+TEST_P(Waiting, AWaiterThatTimesOutGets429) {
   start("rules: [{name: a, strategy: concurrency, limit: 1, queue: {limit: 1, timeout: 200ms}}]");
   const Exchange running = begin(get());
   EXPECT_EQ(connect().ask(get()).status, 429);
 }
 
-TEST_F(Waiting, ALeakyBucketReleasesEveryRequestByItself) {
+TEST_F(Http1Waiting, ALeakyBucketReleasesEveryRequestByItself) {
   start("rules: [{name: a, strategy: leaky_bucket, limit: 20, interval: 1s, bucket_size: 10}]");
   upstream.serve_all();
   const Stopwatch stopwatch;
@@ -76,7 +79,7 @@ TEST_F(Waiting, ALeakyBucketReleasesEveryRequestByItself) {
   EXPECT_GE(stopwatch.elapsed(), Milliseconds(248));
 }
 
-TEST_F(Waiting, ConcurrencyIsExactAcrossWorkersAndNoWaiterIsForgotten) {
+TEST_F(Http1Waiting, ConcurrencyIsExactAcrossWorkersAndNoWaiterIsForgotten) {
   start("workers: 4\nrules: [{name: a, strategy: concurrency, limit: 3, queue: {limit: 100}}]");
   std::deque<Connection> clients;
   while (clients.size() < 40) {
@@ -96,7 +99,7 @@ TEST_F(Waiting, ConcurrencyIsExactAcrossWorkersAndNoWaiterIsForgotten) {
   }
 }
 
-TEST_F(Waiting, LeavingDoesNotEscapeACostThatTheAnswerNames) {
+TEST_P(Waiting, LeavingDoesNotEscapeACostThatTheAnswerNames) {
   start(
       "rules: [{name: a, strategy: token_bucket, limit: 100, interval: 30d, cost: "
       "{response_header: X-Cost}}]");
@@ -109,7 +112,7 @@ TEST_F(Waiting, LeavingDoesNotEscapeACostThatTheAnswerNames) {
   EXPECT_EQ(connect().ask(get()).status, 429);
 }
 
-TEST_F(Waiting, ACostInATrailerIsCharged) {
+TEST_P(Waiting, ACostInATrailerIsCharged) {
   start(
       "rules: [{name: a, strategy: token_bucket, limit: 100, interval: 30d, cost: "
       "{response_header: X-Cost}}]");
@@ -117,7 +120,7 @@ TEST_F(Waiting, ACostInATrailerIsCharged) {
   EXPECT_EQ(connect().ask(get()).status, 429);
 }
 
-TEST_F(Waiting, BeyondTheGateOneWaitsAndOneIsShedWithItsQuotaBack) {
+TEST_F(Http1Waiting, BeyondTheGateOneWaitsAndOneIsShedWithItsQuotaBack) {
   start_with_gate("max_concurrency: 1, queue: {limit: 1, timeout: 1m}", quota_of(10));
   Exchange running = begin(get());
   Connection next = waiter(get(), 503);
@@ -127,7 +130,7 @@ TEST_F(Waiting, BeyondTheGateOneWaitsAndOneIsShedWithItsQuotaBack) {
   EXPECT_EQ(pass(get()).response.fields["X-RateLimit-Remaining"], "7");
 }
 
-TEST_F(Waiting, SlowUploadsStreamsAndTunnelsHoldNoPlaceAtTheGate) {
+TEST_F(Http1Waiting, SlowUploadsStreamsAndTunnelsHoldNoPlaceAtTheGate) {
   start_with_gate("max_concurrency: 1");
   const Exchange tunnel = open_tunnel();
   Exchange stream = begin(get());
@@ -137,7 +140,7 @@ TEST_F(Waiting, SlowUploadsStreamsAndTunnelsHoldNoPlaceAtTheGate) {
   EXPECT_EQ(pass(get()).response.status, 200);
 }
 
-TEST_F(Waiting, RetriesOfAFailingUpstreamStayWithinTheirBudget) {
+TEST_F(Http1Waiting, RetriesOfAFailingUpstreamStayWithinTheirBudget) {
   start();
   constexpr int requests = 300;
   const Stopwatch stopwatch;

@@ -111,7 +111,7 @@ void Connection::reset() {
 Message Connection::read() {
   Message message = read_head();
   message.body = read_body();
-  message.trailers = std::exchange(trailers_, {});
+  message.trailers = take_trailers();
   return message;
 }
 

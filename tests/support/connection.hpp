@@ -47,6 +47,10 @@ class Connection {
   std::string read_body(std::size_t size);
   // The rest of the body.
   std::string read_body();
+  // Empty at the body's end.
+  std::string read_some_body(std::size_t most);
+  // Those of the body that has just ended.
+  Fields take_trailers() { return std::exchange(trailers_, {}); }
 
   std::string read_bytes(std::size_t size);
   // All that comes until the peer closes or resets.
@@ -65,8 +69,6 @@ class Connection {
   std::string read_line();
   Fields read_fields();
   void start_body(const Message& head);
-  // Empty at the body's end.
-  std::string read_some_body(std::size_t most);
 
   Descriptor socket_;
   std::string input_;

@@ -22,9 +22,9 @@ void ProxyTest::start_alone(const std::string& settings, Stdout output) {
       config += fmt::format("{}: {}\n", key, value);
     }
   };
-  add_default("listen", "127.0.0.1:0");
+  add_default("listen", listen_setting());
   add_default("admin", "off");
-  add_default("upstream", upstream.url());
+  add_default("upstream", upstream_setting());
   // Each worker has its own pool, so only with one is the reuse of a connection certain.
   add_default("workers", "1");
   folder.write("test.yaml", config);

@@ -38,7 +38,7 @@ class ProxyTest : public testing::Test {
   // The same, with an upstream that is not listening yet.
   void start_alone(const std::string& settings = "", Stdout output = Stdout::captured);
 
-  Connection connect(const std::string& from = "127.0.0.1") const;
+  virtual Connection connect(const std::string& from = "127.0.0.1") const;
   // Sends these bytes from a new client, and reads the head that reaches the upstream.
   Exchange begin(std::string_view request, const std::string& from = "127.0.0.1");
   // A whole exchange from a new client: what the upstream got, and what the client got.
@@ -51,6 +51,8 @@ class ProxyTest : public testing::Test {
   // Checks that the next thing that the upstream sees is a request sent now, by another client.
   void expect_nothing_forwarded();
 
+  virtual std::string listen_setting() { return "127.0.0.1:0"; }
+  virtual std::string upstream_setting() { return upstream.url(); }
   void TearDown() override;
 
   Folder folder;

@@ -52,10 +52,18 @@ Connection* Upstream::next_within(Milliseconds time) {
       return nullptr;
     }
     if (watched.front().revents != 0) {
-      connections_.emplace_back(
-          Descriptor(checked(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept")));
+      connections_.push_back(accept());
     }
   }
+}
+
+Connection Upstream::accept() const {
+  pollfd watched{.fd = listener_.get(), .events = POLLIN};
+  if (checked(poll(&watched, 1, static_cast<int>(patience.count())), "poll") == 0) {
+    throw TimedOut("a connection to the upstream");
+  }
+  return Connection(
+      Descriptor(checked(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept")));
 }
 
 Message Upstream::serve(std::string_view response) {

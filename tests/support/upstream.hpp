@@ -27,6 +27,8 @@ class Upstream {
   Connection& next();
   // The same, or null if none do in time.
   Connection* next_within(Milliseconds time);
+  // The next new connection, unread, for the caller to keep.
+  Connection accept() const;
   // Reads the next request, answers it and returns it.
   Message serve(std::string_view response = ok());
   std::size_t connections_accepted() const { return connections_.size(); }
