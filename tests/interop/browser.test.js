@@ -3,25 +3,13 @@
 /* global document */
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
 import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
+import { launchChromium } from "./chromium.js";
 import { listen, startPenstock, temporaryFolder, waitUntil } from "./harness.js";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
-  .find(existsSync);
-assert.ok(executablePath, "these tests need chromium on the PATH");
-
-// Names under .test lead to loopback, yet are no secure context as localhost is. No other resolves.
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND", "--no-proxy-server"],
-});
+const browser = await launchChromium();
 
 const challenge = { name: "everyone", action: "challenge", difficulty: 1 };
 
