@@ -39,6 +39,7 @@ penstock_module(admin USES penstock_proxy penstock_simulate)
 penstock_module(daemon USES penstock_admin penstock_lookup penstock_proxy penstock_snapshot)
 penstock_module(cli USES penstock_daemon penstock_simulate CLI11::CLI11)
 
+penstock_embed(penstock_fleet src/fleet/blocks.lua)
 penstock_embed(penstock_cli config/demo.yaml)
 penstock_embed(penstock_cli config/starter/penstock.yaml)
 penstock_embed(penstock_cli config/starter/penstock.test.yaml)

@@ -10,6 +10,7 @@
 #include "draft.hpp"
 #include "limit_keys.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/engine/blocks.hpp"
 #include "reply_keys.hpp"
 #include "spelling.hpp"
 
@@ -35,7 +36,7 @@ void read_name(const Value& value, RuleDraft& rule) {
     value.fail(fmt::format("`name` must be at most {} bytes of visible text", longest_name),
                "it is sent in a header and written to logs, so keep it short and plain");
   }
-  if (rule.name == engine::Cors::limit_name) {
+  if (rule.name == engine::Cors::limit_name || rule.name == engine::Blocks::rule_name) {
     value.fail(fmt::format("the name {} is Penstock's own", value.shown()), "choose another");
   }
   if (const auto [first, is_new] = rule.book.names.try_emplace(rule.name, value.place()); !is_new) {

@@ -24,7 +24,7 @@ constexpr base::Duration sweep_period{100};
 Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<ConfigSource> source)
     : control_(control),
       signals_(control, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
-      sweep_(control, [this] { counters_.sweep(control_.clock().now().time); }),
+      sweep_(control, [this] { sweep(); }),
       drain_delay_(control, [this] { drain(); }),
       drain_timeout_(control, [this] {
         telemetry::warn("the drain timed out; closing the connections that are left");
@@ -39,6 +39,7 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
 
   start_admin();
   start_workers();
+  share_blocks();
   health_checks_.configure(plan_->targets);
   planner_->start([this](const auto& plan) { control_.post([this, plan] { apply(plan); }); });
   sweep_.ring_every(sweep_period);
@@ -81,6 +82,22 @@ void Daemon::restore_counts() {
     keeper_.emplace(*folder, counters_.store(),
                     [clock = net::Clock()]() mutable { return clock.now(); });
     counters_.set_hash(keeper_->hash());
+    block_file_.emplace(*folder, counters_.blocks(), control_.clock().now().time);
+  }
+}
+
+void Daemon::share_blocks() {
+  block_sharing_.reset();
+  if (plan_->fleet) {
+    block_sharing_.emplace(control_, plan_->fleet->deployment(), plan_->fleet->settings().prefix,
+                           counters_.blocks());
+  }
+}
+
+void Daemon::sweep() {
+  counters_.sweep(control_.clock().now().time);
+  if (block_file_) {
+    block_file_->save_changes();
   }
 }
 
@@ -109,7 +126,9 @@ std::size_t Daemon::most_connections() const {
 }
 
 void Daemon::apply(const std::shared_ptr<const proxy::Plan>& plan) {
-  plan_ = plan;
+  if (std::exchange(plan_, plan)->fleet != plan->fleet) {
+    share_blocks();
+  }
   for (const auto& worker : workers_) {
     worker->apply(plan);
   }

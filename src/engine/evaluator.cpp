@@ -30,6 +30,12 @@ http::Problem problem_for(Outcome outcome) {
   }
 }
 
+const RulePlan& plan_of_blocks() {
+  static const rules::Rule rule{.name = std::string(Blocks::rule_name), .action = Action::deny};
+  static const RulePlan plan{&rule, RuleWording(rule, {})};
+  return plan;
+}
+
 bool has_dry_run(const Record& record, const rules::Rule& rule) {
   return !record.dry_runs.empty() && record.dry_runs.back().rule == rule.name;
 }
@@ -124,10 +130,26 @@ std::optional<Refusal> Evaluator::evaluate(Transaction& transaction, base::Momen
   const std::optional<Cors>& cors = transaction.policy_->settings().cors;
   is_preflight_ = cors && is_allowed_preflight(*cors, *transaction.head_);
   facts_.reset(transaction.record_.request, *this, transaction.store_);
+  if (is_blocked()) {
+    return Refusal{Outcome::denied, {403, "This client is blocked."}, &plan_of_blocks()};
+  }
   if (auto refusal = follow_rules(); refusal || is_stopped()) {
     return refusal;
   }
   return choose_destination();
+}
+
+bool Evaluator::is_blocked() {
+  const Blocks& blocks = transaction_->policy_->counters().blocks();
+  if (const std::uint64_t version = blocks.version(); version != blocks_version_) {
+    blocks_version_ = version;
+    blocked_ = blocks.blocked();
+  }
+  if (!blocked_ || blocked_->addresses.contains(transaction_->record_.request.client)) {
+    return blocked_ != nullptr;
+  }
+  const identity::User* found = blocked_->users.empty() ? nullptr : user();
+  return found != nullptr && blocked_->users.contains(found->id());
 }
 
 std::optional<Refusal> Evaluator::follow_rules() {
@@ -139,9 +161,11 @@ std::optional<Refusal> Evaluator::follow_rules() {
     const RulePlan& planned = plan.rules[*position];
     const rules::Rule& rule = *planned.rule;
     // Its conditions may ask for the user or the body, and so may its key.
-    const auto outcome =
-        is_stopped() || lacks_keys_by(*position + 1) ? std::nullopt : apply(*position);
-    if (is_stopped() || lacks_keys_by(*position + 1)) {
+    if (is_stopped_at(*position)) {
+      break;
+    }
+    const std::optional<Outcome> outcome = apply(*position);
+    if (is_stopped_at(*position)) {
       break;
     }
     if (!outcome || has_dry_run(record, rule)) {
@@ -155,11 +179,10 @@ std::optional<Refusal> Evaluator::follow_rules() {
       return Refusal{*outcome, problem_for(*outcome), &planned};
     }
     record.rule = rule.name;
-    transaction_->importance_ =
-        transaction_->importance_ ? transaction_->importance_ : rule.importance;
-    if (rule.action == Action::bypass) {
-      is_preflight_ = false;
+    if (!transaction_->importance_) {
+      transaction_->importance_ = rule.importance;
     }
+    is_preflight_ = is_preflight_ && rule.action != Action::bypass;
     if (!rule.continues) {
       return std::nullopt;
     }

@@ -36,13 +36,20 @@ class Evaluator final : private rules::FactSource {
   const rules::BodyFields* body() override;
 
   const identity::User* authenticate(const identity::Caller& caller);
+  bool is_blocked();
   std::optional<Refusal> follow_rules();
   std::optional<Refusal> choose_destination();
   bool is_stopped() const { return lack_ != Lack::nothing || body_refusal_; }
   bool lacks_keys_by(std::size_t position) const;
+  bool is_stopped_at(std::size_t position) const {
+    return is_stopped() || lacks_keys_by(position + 1);
+  }
   std::optional<Outcome> apply(std::size_t position);
   std::optional<Outcome> stack_limit(std::size_t position);
 
+  // A copy, so that requests take no lock.
+  std::shared_ptr<const Blocked> blocked_;
+  std::uint64_t blocks_version_ = 0;
   identity::Authenticator authenticator_;
   rules::Facts facts_;
   rules::Matcher matcher_;

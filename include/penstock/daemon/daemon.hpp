@@ -8,11 +8,13 @@
 #include "penstock/config/settings.hpp"
 #include "penstock/daemon/config_source.hpp"
 #include "penstock/engine/counters.hpp"
+#include "penstock/fleet/block_sharing.hpp"
 #include "penstock/net/loop.hpp"
 #include "penstock/net/signals.hpp"
 #include "penstock/proxy/proxy.hpp"
 #include "penstock/server/acceptor.hpp"
 #include "penstock/server/responder.hpp"
+#include "penstock/snapshot/block_file.hpp"
 #include "penstock/snapshot/keeper.hpp"
 #include "penstock/telemetry/log.hpp"
 #include "penstock/upstream/health_checks.hpp"
@@ -37,6 +39,8 @@ class Daemon {
   void start_workers();
   void start_admin();
   void restore_counts();
+  void share_blocks();
+  void sweep();
   void apply(const std::shared_ptr<const proxy::Plan>& plan);
   std::size_t most_connections() const;
   std::optional<std::string_view> why_unready() const;
@@ -50,6 +54,8 @@ class Daemon {
   engine::Counters counters_;
   // It outlives the workers, so that its last snapshot has all that they counted.
   std::optional<snapshot::Keeper> keeper_;
+  std::optional<snapshot::BlockFile> block_file_;
+  std::optional<fleet::BlockSharing> block_sharing_;
   std::unique_ptr<Planner> planner_;
   std::shared_ptr<const proxy::Plan> plan_;
   std::vector<std::unique_ptr<Worker>> workers_;

@@ -11,6 +11,7 @@
 #include "penstock/admission/gate.hpp"
 #include "penstock/base/keyed_hash.hpp"
 #include "penstock/base/time.hpp"
+#include "penstock/engine/blocks.hpp"
 #include "penstock/limit/key_store.hpp"
 
 namespace penstock::engine {
@@ -24,7 +25,10 @@ class Counters {
   explicit Counters(const base::KeyedHash& hash) : hash_(hash) {}
 
   // A bounded bit of clean-up. Call it about ten times a second, from any thread.
-  void sweep(base::Instant now) { store_.sweep(now); }
+  void sweep(base::Instant now) {
+    store_.sweep(now);
+    blocks_.sweep(now);
+  }
   // What `max_keys` bounds: the keys of all rules, with logs counted by their size.
   std::size_t size() const { return store_.size(); }
 
@@ -35,6 +39,7 @@ class Counters {
   // Another one for each engine.
   std::uint64_t next_seed() { return hash_(std::to_string(seeds_given_++)); }
   limit::KeyStore& store() { return store_; }
+  Blocks& blocks() { return blocks_; }
   // Of `upstream`.
   admission::Gate& gate() { return gate_; }
   // Of one of `upstreams`. It lasts as long as a policy holds it.
@@ -44,6 +49,7 @@ class Counters {
   base::KeyedHash hash_;
   std::atomic<std::uint64_t> seeds_given_ = 0;
   limit::KeyStore store_;
+  Blocks blocks_;
   admission::Gate gate_;
   std::mutex named_gates_mutex_;
   std::map<std::string, std::weak_ptr<admission::Gate>> named_gates_;
