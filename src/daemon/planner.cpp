@@ -70,6 +70,12 @@ Planner::SharedPlan Planner::make_plan(config::Settings settings) {
   plan->targets =
       upstream::make_targets(settings, current_ ? current_->targets : upstream::Targets{});
 
+  if (settings.store) {
+    plan->fleet = current_ && current_->settings.store == settings.store
+                      ? current_->fleet
+                      : std::make_shared<fleet::Fleet>(*settings.store);
+  }
+
   std::optional<identity::JwtSettings>& jwt = settings.engine.identity.jwt;
   std::shared_ptr<JwksFetcher> jwks;
   if (jwt && jwt->jwks_url) {

@@ -36,6 +36,10 @@ void Engine::set_policy(std::shared_ptr<const Policy> policy) {
   policy_ = {holder, holder->get()};
 }
 
+void Engine::set_shared_store(limit::SharedStore* store) {
+  evaluator_->set_shared_store(store);
+}
+
 std::optional<http::Problem> Engine::begin(Transaction& transaction, http::RequestHead& head,
                                            const http::Arrival& arrival, base::Moment now) {
   if (transaction.policy_) {
@@ -72,6 +76,10 @@ Step Engine::on_wake(Transaction& transaction, base::Moment now) {
   if (transaction.phase_ == Transaction::Phase::evaluating) {
     return ask_rules(transaction, now);
   }
+  if (transaction.phase_ == Transaction::Phase::asking) {
+    const std::optional<Refusal> refusal = std::exchange(transaction.refusal_, {});
+    return refusal ? refuse_after_limits(transaction, *refusal, now) : ask_limits(transaction, now);
+  }
   transaction.note_delay(now.time);
   if (transaction.phase_ == Transaction::Phase::queued) {
     return ask_limits(transaction, now);
@@ -89,12 +97,21 @@ Step Engine::ask_rules(Transaction& transaction, base::Moment now) {
   }
   transaction.phase_ = Transaction::Phase::over;
   if (refusal) {
-    // The limits that let it through did not decide. Those that refuse come before this rule.
-    transaction.record_.rule = {};
-    return replier_->refuse(transaction, Ledger(transaction).inspect(now.time).value_or(*refusal),
-                            now);
+    return refuse_after_limits(transaction, *refusal, now);
   }
   return ask_limits(transaction, now);
+}
+
+// The limits that let it through did not decide. Those that refuse come before the rule that does.
+Step Engine::refuse_after_limits(Transaction& transaction, const Refusal& refusal,
+                                 base::Moment now) {
+  transaction.record_.rule = {};
+  const std::optional<Refusal> earlier = Ledger(transaction).inspect(now.time);
+  if (transaction.phase_ == Transaction::Phase::asking) {
+    transaction.refusal_ = refusal;
+    return Ask{now.time + longest_wait};
+  }
+  return replier_->refuse(transaction, earlier.value_or(refusal), now);
 }
 
 Step Engine::ask_limits(Transaction& transaction, base::Moment now) {
@@ -103,6 +120,9 @@ Step Engine::ask_limits(Transaction& transaction, base::Moment now) {
   }
   if (transaction.phase_ == Transaction::Phase::queued) {
     return Wait{std::min(transaction.stack_.wake_at(), now.time + longest_wait)};
+  }
+  if (transaction.phase_ == Transaction::Phase::asking) {
+    return Ask{now.time + longest_wait};
   }
   return ask_gate(transaction, now);
 }
@@ -227,7 +247,8 @@ void Engine::on_finish(Transaction& transaction, base::Moment now) {
     const bool queued = transaction.phase_ == Transaction::Phase::queued;
     record.outcome = queued ? Outcome::limited : Outcome::shed;
     record.error = "The exchange ended while the request waited.";
-  } else if (transaction.phase_ == Transaction::Phase::evaluating) {
+  } else if (transaction.phase_ == Transaction::Phase::evaluating ||
+             transaction.phase_ == Transaction::Phase::asking) {
     record.outcome = Outcome::invalid;
     record.error = "The exchange ended before the rules had all that they asked for.";
   } else if (reads_answer(transaction)) {

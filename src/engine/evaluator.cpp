@@ -262,13 +262,18 @@ std::optional<Outcome> Evaluator::stack_limit(std::size_t position) {
     return status == KeyStatus::ambiguous ? std::optional(Outcome::invalid) : std::nullopt;
   }
   if (!is_preflight_ || &rule == &policy.plan().preflight_rule) {
-    transaction_->stack_.add({.table = planned.table.get(),
-                              .quota = planned.quota.get(),
-                              .key = policy.counters().hash()(key_),
-                              .cost = rule.cost.amount,
-                              .binding = !rule.dry_run,
-                              .provisional = rule.is_charged_by_answer(),
-                              .id = position});
+    const limit::Demand demand{.table = planned.table.get(),
+                               .quota = planned.quota.get(),
+                               .key = policy.counters().hash()(key_),
+                               .cost = rule.cost.amount,
+                               .binding = !rule.dry_run,
+                               .provisional = rule.is_charged_by_answer(),
+                               .id = position};
+    if (shared_store_ != nullptr && rule.scope == rules::Scope::shared) {
+      transaction_->stack_.add(demand, *shared_store_, planned.shared_name, key_);
+    } else {
+      transaction_->stack_.add(demand);
+    }
   }
   return Outcome::passed;
 }

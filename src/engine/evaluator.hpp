@@ -30,6 +30,8 @@ class Evaluator final : private rules::FactSource {
   // Who asks for what, as the gate wants to know it.
   admission::Applicant describe(Transaction& transaction, base::Moment now);
 
+  void set_shared_store(limit::SharedStore* store) { shared_store_ = store; }
+
  private:
   const identity::User* user() override;
   const profile::Locator* locator() override;
@@ -54,6 +56,7 @@ class Evaluator final : private rules::FactSource {
   rules::Facts facts_;
   rules::Matcher matcher_;
   std::string key_;
+  limit::SharedStore* shared_store_ = nullptr;
 
   Transaction* transaction_ = nullptr;
   base::Moment now_;

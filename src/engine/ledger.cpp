@@ -37,8 +37,8 @@ std::optional<Refusal> Ledger::charge(base::Instant now) {
   using Result = limit::Stack::Result;
   const Result result =
       claims().empty() ? Result::charged : transaction_.stack_.charge(store(), now);
-  if (result == Result::waiting) {
-    transaction_.phase_ = Phase::queued;
+  if (result == Result::waiting || result == Result::asking) {
+    transaction_.phase_ = result == Result::waiting ? Phase::queued : Phase::asking;
     return std::nullopt;
   }
   transaction_.phase_ = result == Result::charged ? Phase::at_gate : Phase::over;
@@ -47,7 +47,11 @@ std::optional<Refusal> Ledger::charge(base::Instant now) {
 }
 
 std::optional<Refusal> Ledger::inspect(base::Instant now) {
-  transaction_.stack_.inspect(store(), now);
+  if (transaction_.stack_.inspect(store(), now) == limit::Ruling::asking) {
+    transaction_.phase_ = Transaction::Phase::asking;
+    return std::nullopt;
+  }
+  transaction_.phase_ = Transaction::Phase::over;
   const std::optional<Refusal> refusal = find_refusal();
   if (refusal) {
     note_tightest_limit();

@@ -13,9 +13,9 @@ class Ledger {
  public:
   explicit Ledger(Transaction& transaction) : transaction_(transaction) {}
 
-  // Asks the limits. Unless they refuse, the transaction is then queued or at the gate.
+  // Asks the limits. Unless they refuse, the transaction is then asking, queued or at the gate.
   std::optional<Refusal> charge(base::Instant now);
-  // For a request that a later rule refuses.
+  // For a request that a later rule refuses. The transaction is then asking or over.
   std::optional<Refusal> inspect(base::Instant now);
 
   // While a request may yet be shed, its charges must start no ban.

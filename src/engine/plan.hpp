@@ -20,6 +20,7 @@ struct RulePlan {
   // Null unless it is a rate limit.
   std::shared_ptr<limit::KeyTable> table;
   std::shared_ptr<const limit::Quota> quota;
+  std::string shared_name;
 };
 
 struct DestinationPlan {

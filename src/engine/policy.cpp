@@ -5,6 +5,7 @@
 
 #include "penstock/base/text.hpp"
 #include "penstock/challenge/challenger.hpp"
+#include "penstock/limit/shared.hpp"
 #include "penstock/rules/vocabulary.hpp"
 #include "plan.hpp"
 
@@ -109,9 +110,9 @@ std::shared_ptr<const Plan> make_plan(rules::RuleSet rule_set,
   plan->routing = std::move(routing);
   note_what_is_read(*plan, settings);
   plan_rules(*plan, settings);
-  for (const RulePlan& planned : plan->rules) {
+  for (RulePlan& planned : plan->rules) {
     if (is_limit(*planned.rule)) {
-      specs.push_back(table_spec(*planned.rule));
+      planned.shared_name = limit::shared_name(specs.emplace_back(table_spec(*planned.rule)));
     }
   }
 

@@ -10,18 +10,6 @@
 
 namespace penstock::engine {
 
-struct RulePlan;
-
-// Why a request is not forwarded, or got no answer.
-struct Refusal {
-  Outcome outcome = Outcome::invalid;
-  http::Problem problem;
-  // The rule that refused, if one did.
-  const RulePlan* rule = nullptr;
-  // Zero if waiting would not help.
-  std::chrono::seconds retry_after{0};
-};
-
 // Writes Penstock's own replies, and the quota headers. One serves one thread.
 class Replier {
  public:

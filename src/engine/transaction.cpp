@@ -51,6 +51,13 @@ void Transaction::end(base::Instant now, admission::Ending ending) {
     return;
   }
   Counters& counters = policy_->counters();
+  if (phase_ == Phase::asking) {
+    refusal_.reset();
+    record_.rule = {};
+    stack_.cancel(counters.store(), now);
+    phase_ = Phase::over;
+    return;
+  }
   if (phase_ != Phase::answered) {
     gate_->leave(ticket_, ending, now);
   }

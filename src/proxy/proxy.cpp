@@ -22,10 +22,9 @@ RequestIds::Text RequestIds::next() {
 }
 
 Proxy::Proxy(net::Loop& loop, const Plan& plan)
-    : loop_(loop),
-      engine_(plan.policy),
-      pools_(loop),
-      flush_log_(loop, [this] { access_log_.flush(); }) {
+    : loop_(loop), fleet_(loop), engine_(plan.policy), pools_(loop), flush_log_(loop, [this] {
+        access_log_.flush();
+      }) {
   apply(plan);
   flush_log_.ring_every(base::Duration(1));
 }
@@ -36,6 +35,7 @@ void Proxy::apply(const Plan& plan) {
   timeouts_ = plan.settings.timeouts;
   on_unknown_key_ = plan.on_unknown_key;
   engine_.set_policy(plan.policy);
+  engine_.set_shared_store(fleet_.join(plan.fleet));
   pools_.configure(plan.targets, plan.settings.limits);
   access_log_.set_output(plan.access_log);
 }

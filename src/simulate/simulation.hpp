@@ -33,6 +33,8 @@ class Simulation {
   Simulation(std::shared_ptr<const engine::Policy> policy, base::Instant start, Observer observer);
   ~Simulation();
 
+  void set_shared_store(limit::SharedStore* store) { engine_.set_shared_store(store); }
+
   // Runs what is due up to and at this time, which must not be in the past.
   void advance_to(base::Instant time);
   // Both samples must last until the request has finished. False if too many are under way.

@@ -33,7 +33,8 @@ bool send_repeats(Simulation& simulation, const config::TestStep& step, std::siz
   return true;
 }
 
-TestResult run_test(const config::RuleTest& test, const engine::Policy& compiled) {
+TestResult run_test(const config::RuleTest& test, const engine::Policy& compiled,
+                    limit::SharedStore* store) {
   // By step. Requests that wait finish out of order.
   std::map<std::size_t, Failure> failures;
   const auto judge = [&](Simulation::Label label, const engine::Record& record) {
@@ -51,6 +52,7 @@ TestResult run_test(const config::RuleTest& test, const engine::Policy& compiled
   engine::Counters counters(base::KeyedHash({}));
   Simulation simulation(std::make_shared<const engine::Policy>(compiled, counters, test.start),
                         test.start, judge);
+  simulation.set_shared_store(store);
   for (std::size_t index = 0; index < test.steps.size(); ++index) {
     const config::TestStep& step = test.steps[index];
     simulation.advance_to(test.start + step.at);
@@ -71,13 +73,13 @@ TestResult run_test(const config::RuleTest& test, const engine::Policy& compiled
 
 }  // namespace
 
-std::vector<TestResult> run_tests(const config::RuleTests& file) {
+std::vector<TestResult> run_tests(const config::RuleTests& file, limit::SharedStore* store) {
   engine::Counters unused;
   const engine::Policy compiled(file.settings, unused, {});
   std::vector<TestResult> results;
   results.reserve(file.tests.size());
   for (const config::RuleTest& test : file.tests) {
-    results.push_back(run_test(test, compiled));
+    results.push_back(run_test(test, compiled, store));
   }
   return results;
 }

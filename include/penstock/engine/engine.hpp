@@ -57,6 +57,8 @@ class Engine {
 
   // Later requests use this policy. Those under way keep theirs.
   void set_policy(std::shared_ptr<const Policy> policy);
+  // Where later requests count the limits whose scope is not local. Null for memory.
+  void set_shared_store(limit::SharedStore* store);
 
   Step on_request(Transaction& transaction, http::RequestHead& head, const http::Arrival& arrival,
                   base::Moment now);
@@ -91,6 +93,7 @@ class Engine {
   std::optional<http::Problem> begin(Transaction& transaction, http::RequestHead& head,
                                      const http::Arrival& arrival, base::Moment now);
   Step ask_rules(Transaction& transaction, base::Moment now);
+  Step refuse_after_limits(Transaction& transaction, const Refusal& refusal, base::Moment now);
   Step ask_limits(Transaction& transaction, base::Moment now);
   static Forward forward(Transaction& transaction);
   Step ask_gate(Transaction& transaction, base::Moment now);

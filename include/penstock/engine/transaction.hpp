@@ -13,6 +13,7 @@
 #include "penstock/base/waker.hpp"
 #include "penstock/engine/figure_scanner.hpp"
 #include "penstock/engine/record.hpp"
+#include "penstock/engine/refusal.hpp"
 #include "penstock/http/head.hpp"
 #include "penstock/identity/authenticator.hpp"
 #include "penstock/limit/stack.hpp"
@@ -57,6 +58,8 @@ class Transaction {
     over,
     // The rules wait for its body, or to hear who its user is.
     evaluating,
+    // Its limits wait for the answer of a shared store.
+    asking,
     // In the queue of a limit, with nothing charged.
     queued,
     // Charged, and waiting for a place at the upstream.
@@ -99,6 +102,8 @@ class Transaction {
 
   // The id of each claim is its rule's position in the plan.
   limit::Stack stack_;
+  // That of a later rule, kept while the limits before it are asked.
+  std::optional<Refusal> refusal_;
   // The limit with the least left, if any applied.
   const limit::Claim* tightest_ = nullptr;
   std::vector<Meter> meters_;

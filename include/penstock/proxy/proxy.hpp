@@ -6,6 +6,7 @@
 
 #include "penstock/config/settings.hpp"
 #include "penstock/engine/engine.hpp"
+#include "penstock/fleet/fleet.hpp"
 #include "penstock/net/recycler.hpp"
 #include "penstock/server/stream.hpp"
 #include "penstock/telemetry/access_log.hpp"
@@ -21,6 +22,8 @@ struct Plan {
   // Its rules are in `policy`.
   config::Settings settings;
   std::shared_ptr<const engine::Policy> policy;
+  // Null with no `store`.
+  std::shared_ptr<fleet::Fleet> fleet;
   upstream::Targets targets;
   std::shared_ptr<telemetry::LogOutput> access_log;
   // Asks for newer keys, if they are fetched. Any worker may call it.
@@ -56,6 +59,7 @@ class Proxy final : public server::Handler {
   net::Loop& loop_;
   config::Timeouts timeouts_;
   std::function<void()> on_unknown_key_;
+  fleet::Member fleet_;
   engine::Engine engine_;
   upstream::Pools pools_;
   telemetry::AccessLog access_log_;

@@ -17,6 +17,9 @@ namespace penstock::rules {
 
 enum class Action : std::uint8_t { rate_limit, deny, bypass, redirect, challenge };
 
+// Whether a limit is counted in the `store`, if there is one.
+enum class Scope : std::uint8_t { shared, local };
+
 struct Cost {
   static constexpr std::size_t longest_json_path = 255;
 
@@ -66,6 +69,7 @@ struct Rule {
   // The parts of the key. None means one counter for everyone: `global`.
   std::vector<Attribute> limit_by{Attribute{AttributeKind::ip, {}}};
   limit::Quota quota;
+  Scope scope = Scope::shared;
   Cost cost;
   // Unless unset, an answer with any other status gives the charge back.
   std::optional<StatusSet> count_status;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "penstock/config/rule_tests.hpp"
+#include "penstock/limit/shared.hpp"
 #include "penstock/simulate/verdict.hpp"
 
 namespace penstock::simulate {
@@ -26,7 +27,9 @@ struct TestResult {
 };
 
 // Runs each test with empty counters. The results point into `file`. Throws base::Error if the
-// rules do not compile, or a test keeps too many requests under way.
-std::vector<TestResult> run_tests(const config::RuleTests& file);
+// rules do not compile, or a test keeps too many requests under way. Shared limits are counted in
+// `store`, if there is one, which is not emptied.
+std::vector<TestResult> run_tests(const config::RuleTests& file,
+                                  limit::SharedStore* store = nullptr);
 
 }  // namespace penstock::simulate
