@@ -1,6 +1,7 @@
 #include "penstock/upstream/balancer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 

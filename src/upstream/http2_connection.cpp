@@ -1,6 +1,7 @@
 #include "http2_connection.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace penstock::upstream {
 namespace {

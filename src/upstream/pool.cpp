@@ -1,6 +1,7 @@
 #include "penstock/upstream/pool.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "endpoint_pool.hpp"
 
