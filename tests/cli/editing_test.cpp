@@ -106,6 +106,13 @@ TEST_F(Editing, ExplainShowsWhatTheRulesSeeAndTheVerdict) {
             "verdict  {outcome: passed, rule: pro, status: 200, remaining: 8}\n");
 }
 
+TEST_F(Editing, ExplainReadsABody) {
+  folder.write("penstock.yaml", "rules: [{name: root, action: deny, conditions: {body.u: root}}]");
+  EXPECT_THAT(run({"explain", "POST", "/", "--data", "u=root"}).output, HasSubstr("denied"));
+  EXPECT_THAT(run({"explain", "POST", "/", "-d", R"({"u":"root"})"}).output, HasSubstr("denied"));
+  EXPECT_THAT(run({"explain", "POST", "/", "-d", "u=ann"}).output, HasSubstr("passed"));
+}
+
 TEST_F(Editing, ExplainKeepsARequestsBytesAsText) {
   folder.write("penstock.yaml", plans);
   EXPECT_THAT(run({"explain", "GET", "/%1b[2J"}).output, Not(HasSubstr("\x1b")));
