@@ -190,7 +190,8 @@ TEST_F(Endpoints, ChecksEjectOneAndBringItBackAcrossAReload) {
   }
   await_log(upstream.url() + " is ejected: it fails its health checks; it answered 500");
   EXPECT_EQ(upstream.next().read().target, "/up?deep");
-  EXPECT_EQ(upstream.connections_accepted(), 1U);
+  // No worker sends a check of its own.
+  EXPECT_EQ(upstream.next_within(Milliseconds(200)), nullptr);
 
   reload(both(health + ", host: app.test"));
   Connection& check = upstream.next();
