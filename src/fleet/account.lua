@@ -345,3 +345,15 @@ local function report(c, standing)
   return pack('<ddddddddd', standing, wait, remaining, reset, c.used, carried, banned,
     standing == WAITS and c.ahead or c.waiters, c.number)
 end
+
+local function examine(c, resets)
+  if resets then
+    keep(c, {time = now, used = 0, carried = 0})
+    c.key.banned = 0
+    if c.key.annex then
+      call('ZREMRANGEBYSCORE', c.key.annex, '0', END_OF_TIME)
+    end
+  end
+  open(c)
+  return report(c, judge_arrival(c) == REFUSES and REFUSES or FITS)
+end

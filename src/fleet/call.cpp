@@ -83,6 +83,14 @@ Fingerprint fingerprint(std::string_view name, std::string_view key) {
   return print;
 }
 
+Answer Answer::localised(Instant store_time, Instant now) const {
+  Answer answer = *this;
+  // In whole seconds, so that the end of a window stays where it is from reply to reply.
+  answer.reading.reset -= std::chrono::round<std::chrono::seconds>(store_time - now);
+  answer.reading.banned_until -= store_time - now;
+  return answer;
+}
+
 const redis::Script& Call::script() {
   static const redis::Script script(
 #include "embedded/strategy.lua.inc"

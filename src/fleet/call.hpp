@@ -15,7 +15,7 @@
 // The names of keys, and the arguments and replies of call.lua.
 namespace penstock::fleet {
 
-class Docket;
+class Asker;
 
 // A cluster's keys fall in this many groups, each with one slot. The slots are evenly spread.
 inline constexpr std::size_t cluster_groups = 16;
@@ -29,7 +29,8 @@ Fingerprint fingerprint(std::string_view name, std::string_view key);
 
 // One thing for the store to do to one key.
 struct Order {
-  enum class Kind : std::uint8_t { charge, inspect, settle, hold, leave };
+  // The first four are questions.
+  enum class Kind : std::uint8_t { charge, inspect, show, reset, settle, hold, leave };
 
   Kind kind = Kind::settle;
   // The orders of a question are judged together, up to the last.
@@ -52,10 +53,10 @@ struct Order {
   base::Duration patience{0};
 
   // Of a question: who asks, and since when.
-  Docket* docket = nullptr;
+  Asker* asker = nullptr;
   base::Duration asked{0};
 
-  bool is_question() const { return kind == Kind::charge || kind == Kind::inspect; }
+  bool is_question() const { return kind < Kind::settle; }
 };
 
 // What the store says to one order of a question. Times are the store's.
@@ -70,6 +71,26 @@ struct Answer {
   // The waiters of the key; for one of them, those ahead of it.
   std::int64_t waiters = 0;
   std::int64_t number = 0;
+
+  // With its times on this instance's clock.
+  Answer localised(base::Instant store_time, base::Instant now) const;
+  limit::Verdict verdict() const {
+    return {standing == Standing::refuses ? wait : base::Duration::zero(), remaining,
+            reading.reset};
+  }
+};
+
+// Outlives its questions.
+class Asker {
+ public:
+  // A question ends in one of the other two, if it is still awaited.
+  virtual bool awaits(std::uint64_t ticket) const = 0;
+  virtual void on_answers(std::span<const Answer> answers, base::Instant store_time,
+                          base::Instant now) = 0;
+  virtual void on_silence() = 0;
+
+ protected:
+  ~Asker() = default;
 };
 
 // The words of one call. Reused, so that it does not allocate.

@@ -4,7 +4,7 @@
 -- ARGV: a header, the quotas, the orders.
 -- Reply: the time, the answers, the tickets to wake. Only the time, if the call came too late.
 
-local CHARGE, INSPECT, SETTLE, HOLD, LEAVE = 0, 1, 2, 3, 4
+local CHARGE, INSPECT, SHOW, RESET, SETTLE, HOLD, LEAVE = 0, 1, 2, 3, 4, 5, 6
 local STATE, STATE_SIZE, CLOCK, CLOCK_SIZE = '<ddddddd', 56, '<ddd', 24
 local RECEIPT_LIFE, CLOCK_LIFE = '3600000', '86400000'
 
@@ -160,6 +160,8 @@ local function run(orders)
     if last == 1 then
       if kind == CHARGE or kind == INSPECT then
         hear(claims, height, kind == CHARGE)
+      elseif kind == SHOW or kind == RESET then
+        answers[#answers + 1] = examine(c, kind == RESET)
       elseif not is_repeat then
         open(c)
         amendments[kind](c)

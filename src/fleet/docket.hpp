@@ -26,7 +26,10 @@ using HolderHook = boost::intrusive::list_base_hook<SelfUnlinking>;
 // at one moment: those in memory, and those of each group of keys in the store. A round hears the
 // parts in turn. Once one does not charge, the rest are only inspected, and what the earlier ones
 // charged is given back.
-class Docket final : public limit::SharedStack, public SleeperHook, public HolderHook {
+class Docket final : public limit::SharedStack,
+                     public Asker,
+                     public SleeperHook,
+                     public HolderHook {
  public:
   explicit Docket(Link& link) : link_(link) {}
 
@@ -44,10 +47,10 @@ class Docket final : public limit::SharedStack, public SleeperHook, public Holde
   void settle(std::size_t index, std::int64_t cost, base::Instant now) override;
   void withdraw(base::Instant now) override;
 
-  // A question ends in one of these two, if it is still awaited.
-  bool awaits(std::uint64_t ticket) const { return state_.asking && ticket == ticket_; }
-  void on_answers(std::span<const Answer> answers, base::Instant store_time, base::Instant now);
-  void on_silence();
+  bool awaits(std::uint64_t ticket) const override { return state_.asking && ticket == ticket_; }
+  void on_answers(std::span<const Answer> answers, base::Instant store_time,
+                  base::Instant now) override;
+  void on_silence() override;
 
   // Has a waiter look again.
   void rouse();

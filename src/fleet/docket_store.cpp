@@ -94,7 +94,7 @@ void Docket::ask(Part& part) {
                      .since = state_.place.joined,
                      .number = state_.number,
                      .patience = state_.place.patience,
-                     .docket = this,
+                     .asker = this,
                      .asked = asked});
   }
   state_.asking = true;
@@ -123,7 +123,8 @@ void Docket::on_answers(std::span<const Answer> answers, Instant store_time, Ins
     take_answer(entry, answer, store_time, now);
     waits =
         waits || (answer.standing == Standing::waits && take_place(entry, answer, store_time, now));
-    if (charged || queues) {
+    // What a waiter is told says nothing of a newcomer.
+    if (charged || queues || queue != nullptr) {
       link_.verdicts().forget(entry.digest);
     } else {
       link_.verdicts().keep(entry.digest, *entry.claim, life_of(*entry.claim, answer, store_time),
@@ -140,15 +141,10 @@ void Docket::on_answers(std::span<const Answer> answers, Instant store_time, Ins
 
 void Docket::take_answer(Entry& entry, const Answer& answer, Instant store_time, Instant now) {
   Claim& claim = *entry.claim;
-  // In whole seconds, so that the end of a window stays where it is from reply to reply.
-  const auto skew = std::chrono::round<std::chrono::seconds>(store_time - now);
-  limit::Reading reading = answer.reading;
-  reading.reset -= skew;
-  reading.banned_until += now - store_time;
-  claim.verdict = {answer.standing == Standing::refuses ? std::max(answer.wait, 1ms) : 0ms,
-                   answer.remaining, reading.reset};
+  const Answer local = answer.localised(store_time, now);
+  claim.verdict = local.verdict();
   if (!is_place(claim)) {
-    mirror(*store_, claim, reading, now);
+    mirror(*store_, claim, local.reading, now);
   }
   if (answer.standing != Standing::charged) {
     return;

@@ -30,6 +30,20 @@ std::string_view consequence(config::Store::OnFailure choice) {
 Fleet::Fleet(config::Store settings)
     : settings_(std::move(settings)), deployment_(redis::make_deployment(settings_)) {}
 
+Figures Fleet::figures() const {
+  const std::lock_guard lock(mutex_);
+  return {workers_cut_off_ == 0, instances_, calls_, failures_, decisions_};
+}
+
+void Fleet::note_call(bool answered, std::size_t decisions) {
+  ++calls_;
+  if (answered) {
+    decisions_ += decisions;
+  } else {
+    ++failures_;
+  }
+}
+
 void Fleet::note_outage(std::string_view cause) {
   const std::lock_guard lock(mutex_);
   if (workers_cut_off_++ == 0) {
@@ -72,6 +86,15 @@ limit::SharedStore* Member::join(const std::shared_ptr<Fleet>& fleet) {
     tend_.ring_every(tending_period);
   }
   return link_.get();
+}
+
+void Member::examine(const limit::Demand& demand, std::string_view name, std::string_view key,
+                     limit::Examination what, OnReport on_report) {
+  if (link_) {
+    link_->examine(demand, fingerprint(name, key), what, std::move(on_report));
+  } else {
+    on_report(std::nullopt);
+  }
 }
 
 bool Member::is_quiet() const {

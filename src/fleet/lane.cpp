@@ -1,8 +1,8 @@
 #include "lane.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "docket.hpp"
 #include "link.hpp"
 #include "penstock/telemetry/log.hpp"
 
@@ -25,7 +25,7 @@ void warn_of_loss() {
 }
 
 bool is_awaited(const Order& order) {
-  return order.docket->awaits(order.ticket);
+  return order.asker->awaits(order.ticket);
 }
 
 bool changes_count(const Order& order) {
@@ -171,7 +171,9 @@ void Lane::on_result(const redis::Result& result) {
   if (reply.kind() == redis::Reply::Kind::array) {
     sighting_ = {base::Instant(Duration(reply[0].integer())), sent_at_};
   }
-  if (!outcome_.read(reply, sent_)) {
+  const bool is_answered = outcome_.read(reply, sent_);
+  link_.fleet().note_call(is_answered, outcome_.answers.size());
+  if (!is_answered) {
     drop_questions(sent_, 0);
     fail(reply.size() == 1 ? "it is slower than store.timeout" : reply.text());
     return;
@@ -199,7 +201,7 @@ void Lane::deliver_answers() {
       continue;
     }
     if (is_awaited(order)) {
-      order.docket->on_answers(answers.first(height), outcome_.time, now);
+      order.asker->on_answers(answers.first(height), outcome_.time, now);
     } else {
       give_back({&order + 1 - height, height}, answers);
     }
@@ -235,7 +237,7 @@ void Lane::drop_questions(std::vector<Order>& orders, std::size_t from, Duration
   const auto drops = [&](const Order& order) {
     const bool is_overdue = order.is_question() && order.asked < asked_before;
     if (is_overdue && is_awaited(order)) {
-      order.docket->on_silence();
+      order.asker->on_silence();
     }
     return is_overdue;
   };

@@ -66,7 +66,39 @@ void Link::on_reload() {
   wake_all();
 }
 
+void Link::examine(const limit::Demand& demand, const Fingerprint& print, limit::Examination what,
+                   OnReport on_report) {
+  Examiner& examiner = examiners_.emplace_back();
+  examiner.on_report = std::move(on_report);
+  if (state_ != State::joined || !lane_of(digest(print)).is_up()) {
+    examiner.on_silence();
+    return;
+  }
+  tell(print, {.kind = what == limit::Examination::reset ? Order::Kind::reset : Order::Kind::show,
+               .binding = demand.binding,
+               .quota = *demand.quota,
+               .cost = demand.cost,
+               .asker = &examiner,
+               .asked = uptime()});
+}
+
+void Link::Examiner::on_answers(std::span<const Answer> answers, base::Instant store_time,
+                                base::Instant now) {
+  const Answer answer = answers.front().localised(store_time, now);
+  report = {answer.verdict(), std::max<base::Duration>(answer.reading.banned_until - now, 0ms),
+            answer.waiters};
+  is_done = true;
+}
+
+void Link::deliver_reports() {
+  while (!examiners_.empty() && examiners_.front().is_done) {
+    examiners_.front().on_report(examiners_.front().report);
+    examiners_.pop_front();
+  }
+}
+
 void Link::tend() {
+  deliver_reports();
   if (!calling_roll_ && uptime() >= next_roll_) {
     call_roll();
   }
@@ -80,7 +112,7 @@ void Link::tend() {
 }
 
 bool Link::is_quiet() const {
-  return !is_starting() && std::ranges::all_of(lanes_, &Lane::is_quiet);
+  return !is_starting() && examiners_.empty() && std::ranges::all_of(lanes_, &Lane::is_quiet);
 }
 
 bool Link::is_finished() const {

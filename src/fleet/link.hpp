@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,8 @@ class Link final : public limit::SharedStore {
 
   bool is_of(const Fleet* fleet) const { return fleet == fleet_.get(); }
   void on_reload();
+  void examine(const limit::Demand& demand, const Fingerprint& print, limit::Examination what,
+               OnReport on_report);
   // Call it about ten times a second.
   void tend();
   bool is_quiet() const;
@@ -45,6 +48,7 @@ class Link final : public limit::SharedStore {
 
   // For its dockets and lanes.
 
+  Fleet& fleet() const { return *fleet_; }
   const config::Store& settings() const { return fleet_->settings(); }
   const Timing& timing() const { return timing_; }
   base::Instant now() const { return timing_.clock ? timing_.clock() : loop_.clock().now().time; }
@@ -60,7 +64,7 @@ class Link final : public limit::SharedStore {
     return hash_({print.data(), print.size()});
   }
   Lane& lane_of(std::uint64_t digest) { return lanes_[(digest >> 32) % lanes_.size()]; }
-  // Sends an order that has no answer.
+  // Sends an order for one key.
   void tell(const Fingerprint& print, Order order);
   void flush_soon();
   // With no cause, the client's own stands.
@@ -76,6 +80,18 @@ class Link final : public limit::SharedStore {
  private:
   enum class State : std::uint8_t { starting, alone, joined };
 
+  // An operator's question. Its callback is left to `tend`, since a lane must not be re-entered.
+  struct Examiner final : Asker {
+    bool awaits(std::uint64_t /*ticket*/) const override { return true; }
+    void on_answers(std::span<const Answer> answers, base::Instant store_time,
+                    base::Instant now) override;
+    void on_silence() override { is_done = true; }
+
+    OnReport on_report;
+    std::optional<limit::KeyReport> report;
+    bool is_done = false;
+  };
+
   struct TicketOf {
     using type = std::uint64_t;
     type operator()(const Docket& docket) const { return docket.ticket(); }
@@ -86,6 +102,7 @@ class Link final : public limit::SharedStore {
   void on_roll(const redis::Result& result);
   void on_roll_missed(std::string_view cause);
   void wake_all();
+  void deliver_reports();
   void renew_due_leases();
   void report_health();
 
@@ -112,6 +129,7 @@ class Link final : public limit::SharedStore {
   std::deque<Lane> lanes_;
   bool flush_is_posted_ = false;
   RecentVerdicts verdicts_;
+  std::list<Examiner> examiners_;
 
   // Orders point to dockets, so those are reused and never freed.
   std::deque<Docket> dockets_;

@@ -214,6 +214,31 @@ std::ptrdiff_t Account::overwrite(const Reading& reading) {
   return save();
 }
 
+std::ptrdiff_t Account::reset() {
+  if (annex_ != nullptr) {
+    annex_->queue.wake_first();
+  }
+  const bool counts_places = quota().strategy == Strategy::concurrency;
+  return slot_ != nullptr ? overwrite({.used = counts_places ? state_.used : 0}) : 0;
+}
+
+KeyReport Account::examine() const {
+  report(judge_arrival({}) == Standing::refuses);
+  if (annex_ == nullptr) {
+    return {claim_->verdict};
+  }
+  return {claim_->verdict, std::max<base::Duration>(annex_->banned_until - now(), 0ms),
+          static_cast<std::int64_t>(annex_->queue.size())};
+}
+
+KeyReport examine(KeyStore& store, const Demand& demand, Examination what, Instant now) {
+  Claim claim(demand);
+  if (what == Examination::reset) {
+    store.add_places(Account(claim, now).reset());
+  }
+  return Account(claim, now).examine();
+}
+
 std::ptrdiff_t Account::close(bool refuses) {
   report(refuses);
   return changed_ ? save() : 0;

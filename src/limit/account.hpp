@@ -6,6 +6,7 @@
 
 #include "key_table.hpp"
 #include "penstock/limit/claim.hpp"
+#include "penstock/limit/examination.hpp"
 #include "penstock/limit/mirror.hpp"
 
 namespace penstock::limit {
@@ -41,6 +42,10 @@ class Account {
   std::ptrdiff_t close(bool refuses);
   // Closes it with another state, and with no verdict.
   std::ptrdiff_t overwrite(const Reading& reading);
+  // Closes it with no count and no ban.
+  std::ptrdiff_t reset();
+  // Changes nothing.
+  KeyReport examine() const;
 
  private:
   const Quota& quota() const { return *claim_->quota; }
