@@ -1,0 +1,1 @@
+target_link_libraries(fleet_test PRIVATE redis_servers)
