@@ -138,8 +138,8 @@ Explanation explain(engine::Settings settings, const config::SampleRequest& requ
   engine::Counters counters;
   const auto policy = std::make_shared<const engine::Policy>(std::move(settings), counters, now);
   Explanation explanation;
-  Simulation simulation(policy, now, [&](Simulation::Label, const engine::Record& record) {
-    explanation = explain_record(*policy, request, record, secrets);
+  Simulation simulation(policy, now, [&](Simulation::Label, const engine::Transaction& finished) {
+    explanation = explain_record(*policy, request, finished.record(), secrets);
   });
   const config::SampleResponse response;
   simulation.send(request, response, {});

@@ -50,6 +50,7 @@ struct Simulation::Flight final : base::Waker {
   Label label;
   // Its next event is a wake while this holds, and the upstream's answer afterwards.
   bool undecided = false;
+  base::Instant leaves_at;
   std::optional<Agenda::iterator> event;
 };
 
@@ -64,17 +65,20 @@ void Simulation::advance_to(base::Instant time) {
     now_ = agenda_.begin()->first;
     Flight& flight = *agenda_.begin()->second;
     unschedule(flight);
-    if (flight.undecided) {
+    if (!flight.undecided) {
+      answer(flight);
+    } else if (now_ < flight.leaves_at) {
       follow(flight, engine_.on_wake(flight.transaction, {now_}));
     } else {
-      answer(flight);
+      flight.undecided = false;
+      finish(flight);
     }
   }
   now_ = time;
 }
 
 bool Simulation::send(const config::SampleRequest& request, const config::SampleResponse& response,
-                      Label label) {
+                      Label label, std::optional<base::Duration> patience) {
   if (idle_.empty()) {
     if (flights_.size() == max_in_flight) {
       return false;
@@ -87,11 +91,16 @@ bool Simulation::send(const config::SampleRequest& request, const config::Sample
   flight.response = &response;
   flight.label = label;
   flight.undecided = true;
+  flight.leaves_at = patience ? now_ + *patience : base::Instant::max();
   flight.transaction.assume_user(request.user);
   flight.transaction.assume_location(request.location.get());
   read_request(request, flight.request);
   const http::Arrival arrival{request.peer, request.secure, "simulated"};
-  follow(flight, engine_.on_request(flight.transaction, flight.request, arrival, {now_}));
+  const engine::Step step = engine_.on_request(flight.transaction, flight.request, arrival, {now_});
+  if (claims_observer_) {
+    claims_observer_(label, flight.transaction.claims());
+  }
+  follow(flight, step);
   advance_to(now_);
   return true;
 }
@@ -110,7 +119,7 @@ void Simulation::follow(Flight& flight, engine::Step step) {
     step = engine::Wait{ask->until};
   }
   if (const auto* wait = std::get_if<engine::Wait>(&step)) {
-    schedule(flight, std::max(wait->until, now_));
+    schedule(flight, std::clamp(wait->until, now_, flight.leaves_at));
     return;
   }
   flight.undecided = false;
@@ -122,17 +131,20 @@ void Simulation::follow(Flight& flight, engine::Step step) {
   }
 }
 
+// A status of zero stands for no answer at all.
 void Simulation::answer(Flight& flight) {
-  flight.answer.status = flight.response->status;
-  read_fields(flight.response->headers, flight.answer);
-  engine_.on_answer(flight.transaction, flight.answer, {now_});
-  engine::Engine::on_answer_body(flight.transaction, flight.response->body);
+  if (flight.response->status != 0) {
+    flight.answer.status = flight.response->status;
+    read_fields(flight.response->headers, flight.answer);
+    engine_.on_answer(flight.transaction, flight.answer, {now_});
+    engine::Engine::on_answer_body(flight.transaction, flight.response->body);
+  }
   finish(flight);
 }
 
 void Simulation::finish(Flight& flight) {
   engine_.on_finish(flight.transaction, {now_});
-  observer_(flight.label, flight.transaction.record());
+  observer_(flight.label, flight.transaction);
   flight.transaction.release();
   idle_.push_back(&flight);
 }

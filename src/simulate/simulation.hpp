@@ -5,6 +5,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "penstock/config/rule_tests.hpp"
@@ -27,19 +30,24 @@ class Simulation {
     std::int64_t repeat = 0;
   };
 
-  // Sees each request once it has finished. The record lasts only for the call.
-  using Observer = std::function<void(Label, const engine::Record&)>;
+  // Sees each request once it has finished. The transaction lasts only for the call.
+  using Observer = std::function<void(Label, const engine::Transaction&)>;
+
+  // Sees the limits that a request matched on its arrival.
+  using ClaimsObserver = std::function<void(Label, std::span<const limit::Claim>)>;
 
   Simulation(std::shared_ptr<const engine::Policy> policy, base::Instant start, Observer observer);
   ~Simulation();
 
   void set_shared_store(limit::SharedStore* store) { engine_.set_shared_store(store); }
+  void observe_claims(ClaimsObserver observer) { claims_observer_ = std::move(observer); }
 
   // Runs what is due up to and at this time, which must not be in the past.
   void advance_to(base::Instant time);
   // Both samples must last until the request has finished. False if too many are under way.
+  // With `patience`, its client leaves if it is still in a queue after so long.
   bool send(const config::SampleRequest& request, const config::SampleResponse& response,
-            Label label);
+            Label label, std::optional<base::Duration> patience = std::nullopt);
   // Runs until every request has finished.
   void drain();
 
@@ -56,6 +64,7 @@ class Simulation {
   engine::Engine engine_;
   base::Instant now_;
   Observer observer_;
+  ClaimsObserver claims_observer_;
   Agenda agenda_;
   std::vector<std::unique_ptr<Flight>> flights_;
   std::vector<Flight*> idle_;

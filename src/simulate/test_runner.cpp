@@ -37,7 +37,8 @@ TestResult run_test(const config::RuleTest& test, const engine::Policy& compiled
                     limit::SharedStore* store) {
   // By step. Requests that wait finish out of order.
   std::map<std::size_t, Failure> failures;
-  const auto judge = [&](Simulation::Label label, const engine::Record& record) {
+  const auto judge = [&](Simulation::Label label, const engine::Transaction& transaction) {
+    const engine::Record& record = transaction.record();
     const auto known = failures.find(label.step);
     if (known != failures.end() && known->second.repeat < label.repeat) {
       return;

@@ -1,0 +1,1 @@
+target_link_libraries(penstock_simulate PRIVATE Boost::headers)
