@@ -11,6 +11,7 @@
 #include "penstock/server/stream.hpp"
 #include "penstock/telemetry/access_log.hpp"
 #include "penstock/telemetry/advisor.hpp"
+#include "penstock/telemetry/monitor.hpp"
 #include "penstock/upstream/pool.hpp"
 
 namespace penstock::proxy {
@@ -28,7 +29,12 @@ struct Plan {
   std::shared_ptr<telemetry::LogOutput> access_log;
   // Asks for newer keys, if they are fetched. Any worker may call it.
   std::function<void()> on_unknown_key;
+  // The same in every plan. Null if there is no admin listener to read it.
+  std::shared_ptr<telemetry::Monitor> monitor;
 };
+
+// All of them but those that only the daemon knows. Any thread may call it.
+telemetry::Vitals vitals_of(const Plan& plan);
 
 // 32 hex digits: a random half for the worker, and a count.
 class RequestIds {
