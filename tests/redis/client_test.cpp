@@ -259,6 +259,20 @@ TEST_F(RedisClient, RefusesAtOnceWhileTheServerIsDeadAndComesBack) {
   EXPECT_EQ(add_one(), "1");
 }
 
+TEST_F(RedisClient, WaitsOutAServerThatIsLoading) {
+  RedisServer server({.settings = "dbfilename kept.rdb\nkey-load-delay 1000\n"
+                                  "loading-process-events-interval-bytes 1024"});
+  server.command({"EVAL", "for i = 1, 20000 do redis.call('SET', 'key' .. i, 7) end", "0"});
+  server.command({"SAVE"});
+  server.kill();
+  server.start();
+  start(store_at(server));
+  EXPECT_THAT(await_change(false), HasSubstr("LOADING"));
+  server.command({"CONFIG", "SET", "key-load-delay", "0"});
+  await_change(true);
+  EXPECT_EQ(add_one("key1"), "8");
+}
+
 TEST_F(RedisClient, NeitherResendsAfterATimeoutNorTakesTheLateReply) {
   const RedisServer server;
   config::Store store = store_at(server);
