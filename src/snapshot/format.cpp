@@ -249,8 +249,8 @@ class Source {
   }
 
  private:
-  std::istream& file_;
   Hasher hasher_;
+  std::istream& file_;
   std::string bytes_;
 };
 
