@@ -139,7 +139,7 @@ class Client::Router final : private Node::Owner {
       command.detour.reset();
       topology_.note_move(command.slot, *target);
     } else {
-      command.detour = place;
+      command.detour = std::make_unique<http::HostPort>(target->place());
     }
     send_again(std::move(command));
   }

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -23,7 +22,7 @@ struct Command {
   const Script* script = nullptr;
   Slot slot = 0;
   // The node that its slot is moving to, after an ASK.
-  std::optional<http::HostPort> detour;
+  std::unique_ptr<http::HostPort> detour;
   unsigned refusals = 0;
   // How long it has been kept back, unsent.
   base::Duration held{0};
