@@ -152,6 +152,7 @@ void Exchange::take(const engine::Step& next, base::Moment moment) {
 void Exchange::forward() {
   const http::RequestHead& head = state_.client->head();
   state_.phase = Phase::awaiting_answer;
+  state_.forwarded = proxy_.loop_.clock().uptime();
   state_.awaits_continue = head.has_body && head.fields.has(http::FieldId::expect);
   upstream::Pool* pool = find_pool();
   if (pool == nullptr) {
@@ -235,6 +236,8 @@ void Exchange::accept_answer(http::ResponseHead& head) {
     state_.client->write_head(head);
     return;
   }
+  transaction_.record().upstream_time = std::chrono::duration_cast<std::chrono::microseconds>(
+      proxy_.loop_.clock().uptime() - state_.forwarded);
   proxy_.engine_.on_answer(transaction_, head, now());
   state_.client->write_head(head);
   state_.phase = head.websocket ? Phase::tunnelling : Phase::relaying_answer;
@@ -337,7 +340,7 @@ void Exchange::end() {
   engine::Record& record = transaction_.record();
   record.duration = std::chrono::duration_cast<std::chrono::microseconds>(
       proxy_.loop_.clock().uptime() - state_.started);
-  proxy_.observe(record);
+  proxy_.observe(transaction_);
   transaction_.release();
 
   // From here on this object may be gone, or serving the client's next request.

@@ -56,6 +56,7 @@ class Exchange final : public server::Exchange, private net::Watcher, private ne
     Wait wait = Wait::queue;
     std::uint32_t progress = 0;
     std::chrono::nanoseconds started{0};
+    std::chrono::nanoseconds forwarded{0};
   };
 
   void on_ready() override { advance(); }

@@ -47,7 +47,8 @@ server::Exchange& Proxy::begin(server::Stream& stream) {
   return exchange;
 }
 
-void Proxy::observe(const engine::Record& record) {
+void Proxy::observe(const engine::Transaction& transaction) {
+  const engine::Record& record = transaction.record();
   access_log_.write(record);
   advisor_.observe(record);
 }

@@ -130,6 +130,7 @@ void Keeper::save_changes() {
     if ((has_changes_ || is_waiting_) && take_over() && has_changes_) {
       write_snapshot(file_, store_, secret_, clock_);
       has_changes_ = false;
+      is_working_ = true;
       if (!std::exchange(trouble_, {}).empty()) {
         telemetry::info(fmt::format("counts are saved in {} again", file_.string()));
       }
@@ -211,6 +212,7 @@ void Keeper::set_aside(const Damaged& damage) const {
 }
 
 void Keeper::note_trouble(const std::string& trouble) {
+  is_working_ = false;
   if (std::exchange(trouble_, trouble) != trouble) {
     telemetry::error(fmt::format("counts are not being saved: {}", trouble));
   }

@@ -66,6 +66,8 @@ struct Record {
   std::uint64_t request_body_bytes = 0;
   std::uint64_t response_body_bytes = 0;
   std::chrono::microseconds duration{0};
+  // From forwarding to the head of the upstream's answer, if one came.
+  std::optional<std::chrono::microseconds> upstream_time;
 };
 
 }  // namespace penstock::engine

@@ -33,6 +33,8 @@ class Transaction {
 
   Record& record() { return record_; }
   const Record& record() const { return record_; }
+  // The one that judges the request. Null before a request and after `release`.
+  const Policy* policy() const { return policy_.get(); }
   // The limits that matched, each with its position in the rule set as its id.
   std::span<const limit::Claim> claims() const { return stack_.claims(); }
 

@@ -60,7 +60,7 @@ class Proxy final : public server::Handler {
  private:
   friend class Exchange;
 
-  void observe(const engine::Record& record);
+  void observe(const engine::Transaction& transaction);
 
   net::Loop& loop_;
   config::Timeouts timeouts_;

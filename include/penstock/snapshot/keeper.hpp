@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <filesystem>
 #include <mutex>
@@ -31,6 +32,8 @@ class Keeper {
   // The store's keys must be made with this.
   base::KeyedHash hash() const { return base::KeyedHash(secret_); }
   void save_soon();
+  // False from a failure until the next save. Any thread may ask.
+  bool is_working() const { return is_working_; }
 
  private:
   void start();
@@ -56,6 +59,7 @@ class Keeper {
   Checksum loaded_{};
   // What was last logged as wrong.
   std::string trouble_;
+  std::atomic<bool> is_working_ = true;
 
   std::mutex mutex_;
   std::condition_variable wake_;
