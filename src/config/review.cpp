@@ -45,7 +45,8 @@ bool is_address(const Attribute& part) {
 
 bool is_chosen_by_client(const Attribute& part) {
   return part.kind == AttributeKind::header || part.kind == AttributeKind::cookie ||
-         part.kind == AttributeKind::query || part.kind == AttributeKind::user_agent;
+         part.kind == AttributeKind::query || part.kind == AttributeKind::user_agent ||
+         rules::is_from_agent(part);
 }
 
 // Whether the limit is skipped for a request that lacks this part of its key.
@@ -249,7 +250,7 @@ void refuse_identity_rules(const RuleBook& book, Load& load) {
           {book.places[i],
            fmt::format("rule `{}` uses `user_id` or a claim, but there is no identity source",
                        rule.name),
-           "say who a request is from with `identity.jwt` or `identity.header`"});
+           "say who a request is from with `jwt`, `api_keys`, `lookup` or `header` in `identity`"});
     }
   }
 }

@@ -60,7 +60,7 @@ class Leaf final : public Predicate {
   Leaf(Branch branch, Finder finder)
       : finder_(std::move(finder)), negated_(branch.is_negated()), test_(&branch.condition->test) {
     if (branch.inverted) {
-      inverse_ = std::make_unique<Test>(*test_);
+      inverse_ = std::make_unique<Test>(abridged(*test_));
       inverse_->negated = negated_;
       test_ = inverse_.get();
     }

@@ -4,6 +4,7 @@
 
 #include "index.hpp"
 #include "predicate.hpp"
+#include "values.hpp"
 
 namespace penstock::rules {
 namespace {
@@ -21,6 +22,12 @@ std::vector<std::unique_ptr<const Predicate>> compile_each(std::span<const Rule>
   return predicates;
 }
 
+// Compiled, a list takes a fraction of the memory of its text.
+void abridge(Condition& condition) {
+  condition.test = abridged(condition.test);
+  std::ranges::for_each(condition.children, abridge);
+}
+
 constexpr auto starts_later = [](std::span<const std::uint32_t> a,
                                  std::span<const std::uint32_t> b) { return a[0] > b[0]; };
 
@@ -28,7 +35,11 @@ constexpr auto starts_later = [](std::span<const std::uint32_t> a,
 
 struct RuleSet::Compiled {
   explicit Compiled(std::vector<Rule> ordered)
-      : rules(std::move(ordered)), predicates(compile_each(rules)), index(rules) {}
+      : rules(std::move(ordered)), predicates(compile_each(rules)), index(rules) {
+    for (Rule& rule : rules) {
+      abridge(rule.conditions);
+    }
+  }
 
   std::vector<Rule> rules;
   std::vector<std::unique_ptr<const Predicate>> predicates;

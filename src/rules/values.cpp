@@ -227,6 +227,17 @@ Affixes affixes_of(Operator op, std::string_view value) {
   }
 }
 
+Test abridged(const Test& test) {
+  constexpr std::size_t most_kept = 1000;
+  const auto kept = std::span(test.values).first(std::min(test.values.size(), most_kept));
+  return {.attribute = test.attribute,
+          .op = test.op,
+          .negated = test.negated,
+          .case_sensitive = test.case_sensitive,
+          .values = {kept.begin(), kept.end()},
+          .values_left_out = test.values.size() - kept.size()};
+}
+
 std::string with_final_slash(std::string_view path) {
   return path.ends_with('/') ? std::string(path) : std::string(path) + '/';
 }

@@ -44,6 +44,9 @@ std::vector<http::AddressRange> ranges_of(const Test& test);
 Interval interval_of(const Test& test);
 Affixes affixes_of(Operator op, std::string_view value);
 
+// A copy that is good only for describing the test: a long list is cut short.
+Test abridged(const Test& test);
+
 std::string with_final_slash(std::string_view path);
 
 }  // namespace penstock::rules

@@ -87,7 +87,8 @@ const OperatorInfo& info_of(Operator op) {
                        [op](const OperatorInfo& info) { return info.op == op; });
 }
 
-std::string list_values(const std::vector<std::string>& values) {
+std::string list_values(const Test& test) {
+  const std::vector<std::string>& values = test.values;
   constexpr std::size_t most_shown = 3;
   std::string text;
   for (const std::string& value : std::span(values).first(std::min(values.size(), most_shown))) {
@@ -95,7 +96,7 @@ std::string list_values(const std::vector<std::string>& values) {
     text += value.empty() ? "\"\"" : base::printable(value);
   }
   if (values.size() > most_shown) {
-    text += fmt::format(" and {} more", values.size() - most_shown);
+    text += fmt::format(" and {} more", values.size() + test.values_left_out - most_shown);
   }
   return text;
 }
@@ -134,7 +135,7 @@ std::string to_string(const Test& test) {
   const OperatorInfo& info = info_of(test.op);
   const std::string_view negation = info.has_not_form ? "not_" : "not ";
   return fmt::format("{} {}{} {}", to_string(test.attribute), test.negated ? negation : "",
-                     info.word, list_values(test.values));
+                     info.word, list_values(test));
 }
 
 bool is_identity(const Attribute& attribute) {

@@ -240,5 +240,20 @@ TEST(Covers, NeverClaimsWhatARequestDisproves) {
   }
 }
 
+TEST(LongLists, MatchInFullAndAreCountedInFullThoughOnlyTheirStartIsKept) {
+  Texts users;
+  for (int i = 0; i < 5000; ++i) {
+    users.push_back(std::to_string(i));
+  }
+  const Condition listed = is("query.user", Operator::equals, users);
+  const RuleSet rules(
+      {{.name = "in", .conditions = listed}, {.name = "out", .conditions = negation(listed)}});
+  EXPECT_LT(rules.rules()[0].conditions.test.values.size(), users.size());
+  Visit last({.target = "/?user=4999"});
+  EXPECT_EQ(last.matches(rules), std::vector<std::size_t>{0});
+  EXPECT_EQ(to_string(*rules.why_not(1, last.facts)),
+            "query.user not_equals 0, 1, 2 and 4997 more");
+}
+
 }  // namespace
 }  // namespace penstock::rules

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -74,6 +75,8 @@ struct Test {
   bool case_sensitive = false;
   // Any of them may match. `between` has two, a comparison one, `exists` none.
   std::vector<std::string> values;
+  // A rule set keeps only the start of a long list, to describe it. This many more followed.
+  std::size_t values_left_out = 0;
 
   friend bool operator==(const Test&, const Test&) = default;
 };

@@ -18,6 +18,7 @@ class RuleSet {
   // Throws base::Error for conditions that `check_test` would refuse.
   explicit RuleSet(std::vector<Rule> rules);
 
+  // Their long lists are cut short, so they cannot be compiled again.
   std::span<const Rule> rules() const { return rules_; }
 
   // For a rule that does not match: the test that failed, for `explain`. Null if it matches.
