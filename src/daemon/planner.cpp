@@ -1,5 +1,7 @@
 #include "planner.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -101,6 +103,8 @@ Planner::SharedPlan Planner::make_plan(config::Settings settings) {
                                                         counters_, loop_.clock().now().time);
   plan->settings = std::move(settings);
   jwks_ = std::move(jwks);
+  // Reading a long list leaves much free memory, which the allocator would keep.
+  malloc_trim(0);
   return plan;
 }
 
