@@ -104,7 +104,15 @@ struct Socket::State final : Pollable {
     if (const Io begun = proxy_header ? read_proxy_header(space) : Io::ok; begun != Io::ok) {
       return {begun};
     }
-    return tls ? tls->read(space) : link.read(space);
+    if (!tls) {
+      return link.read(space);
+    }
+    const Transfer transfer = tls->read(space);
+    if (transfer.result == Io::blocked && link.has_input) {
+      reads_left = 0;
+      poller.line_up(*this);
+    }
+    return transfer;
   }
 
   Io flush() {
@@ -120,6 +128,7 @@ struct Socket::State final : Pollable {
   bool connected = false;
   bool ended = false;
   bool resets = false;
+  bool is_unix = false;
   // Holds bytes only while the link has no room.
   Bypass bypass;
   Poller& poller;
@@ -159,6 +168,7 @@ void Socket::connect(Loop& loop, const Endpoint& endpoint, Watcher& watcher, Tls
   close();
   state_ = new State(loop, watcher, stager_);
   Link& link = state_->link;
+  state_->is_unix = !endpoint.path.empty();
   if (tls) {
     state_->tls = std::make_unique<TlsLayer>(link, std::move(tls));
   }
@@ -166,7 +176,7 @@ void Socket::connect(Loop& loop, const Endpoint& endpoint, Watcher& watcher, Tls
       !state_->poller.watch(link.descriptor.get(), *state_)) {
     link.fail(errno);
     state_->poller.line_up(*state_);
-  } else if (endpoint.path.empty()) {
+  } else if (!state_->is_unix) {
     set_option(link.descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
   }
 }
@@ -266,7 +276,8 @@ Io Socket::flush() {
 }
 
 bool Socket::is_bare() const {
-  return connected() && !state_->tls;
+  // Only TCP can tell a timeout that a slow peer is still draining a bypass.
+  return connected() && !state_->tls && !state_->is_unix;
 }
 
 std::size_t Socket::relay_from(Socket& source, std::size_t most, Buffer& queued) {

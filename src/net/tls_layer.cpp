@@ -18,6 +18,9 @@ constexpr std::size_t most_per_write = 5 * record_size;
 // Reading can call for alerts, which a peer that never reads must not pile up.
 constexpr std::size_t most_unsent = 4 * most_per_write;
 
+// Records that hold no data must not keep the loop from its other connections.
+constexpr int most_link_reads = 16;
+
 constexpr int cut_off = std::numeric_limits<int>::max();
 
 // Positive values are OpenSSL's error codes, negative ones its results of verification.
@@ -111,8 +114,9 @@ void TlsLayer::attach(TlsSession session) {
 int TlsLayer::on_read(BIO* bio, char* data, std::size_t size, std::size_t* done) {
   TlsLayer& self = *static_cast<TlsLayer*>(BIO_get_data(bio));
   Link& link = self.link_;
+  const bool has_turn = !self.established_ || self.link_reads_++ < most_link_reads;
   const Transfer transfer =
-      link.has_input || link.error ? link.read({data, size}) : Transfer{Io::blocked};
+      has_turn && (link.has_input || link.error) ? link.read({data, size}) : Transfer{Io::blocked};
   self.link_input_ = transfer.result;
   *done = transfer.size;
   BIO_clear_retry_flags(bio);
@@ -196,6 +200,7 @@ Transfer TlsLayer::read(std::span<char> space) {
     return {ready};
   }
   ERR_clear_error();
+  link_reads_ = 0;
   Io result = Io::ok;
   std::size_t total = 0;
   do {

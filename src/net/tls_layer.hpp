@@ -20,7 +20,7 @@ class TlsLayer {
   TlsLayer& operator=(const TlsLayer&) = delete;
 
   Io handshake();
-  // Begins with the handshake, if that is still to do.
+  // Begins with the handshake, if that is still to do. It may be blocked though the link has input.
   Transfer read(std::span<char> space);
   // Bytes count as written once they are sealed, though they may have to wait for `flush`.
   Transfer write(std::string_view first, std::string_view second);
@@ -50,6 +50,7 @@ class TlsLayer {
   std::shared_ptr<const TlsServer> server_;
   TlsSession session_;
   Buffer sealed_;
+  int link_reads_ = 0;
   // How the link's last read went.
   Io link_input_ = Io::blocked;
   bool established_ = false;

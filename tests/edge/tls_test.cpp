@@ -181,6 +181,25 @@ TEST_F(Tls, AClientThatHasFinishedSendingStillGetsItsAnswer) {
   }
 }
 
+TEST_F(Tls, ARequestIsServedBehindManyRecordsThatHoldNoData) {
+  start_secure();
+  TlsPeer client(connect());
+  ASSERT_EQ(SSL_do_handshake(client.session()), 1);
+  // Gathered first, so that they arrive faster than they can be read.
+  BIO* records = BIO_new(BIO_s_mem());
+  SSL_set0_wbio(client.session(), records);
+  for (int count = 0; count < 12'000; ++count) {
+    SSL_key_update(client.session(), SSL_KEY_UPDATE_NOT_REQUESTED);
+    SSL_do_handshake(client.session());
+  }
+  client.send(get());
+  char* bytes = nullptr;
+  const auto size = static_cast<std::size_t>(BIO_get_mem_data(records, &bytes));
+  client.connection().send({bytes, size});
+  upstream.serve(ok("served"));
+  EXPECT_THAT(client.read_record(), EndsWith("served"));
+}
+
 TEST_F(Tls, LargeBodiesPassBothWaysInFullRecords) {
   start_secure();
   const std::string body = numbered_bytes(12'000'000);
