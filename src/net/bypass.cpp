@@ -6,9 +6,7 @@ namespace penstock::net {
 namespace {
 
 constexpr std::size_t pipes_per_thread = 8;
-// It counts as 64 pages of a user's allowance, but a slot may refer to more than a page.
-constexpr int pipe_capacity = 256 * 1024;
-constexpr std::size_t most_in_a_pipe = std::size_t{1024} * 1024;
+constexpr int pipe_capacity = 512 * 1024;
 
 struct KernelPipe {
   bool open() {
@@ -38,7 +36,8 @@ ssize_t move_bytes(const Descriptor& from, const Descriptor& to, std::size_t mos
 }
 
 std::size_t draw(Link& source, const Descriptor& inlet, std::size_t most) {
-  const ssize_t result = move_bytes(source.descriptor, inlet, std::min(most, most_in_a_pipe));
+  const ssize_t result =
+      move_bytes(source.descriptor, inlet, std::min<std::size_t>(most, pipe_capacity));
   if (result < 0 && errno != EAGAIN) {
     source.fail(errno);
   }

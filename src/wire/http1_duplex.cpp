@@ -5,8 +5,8 @@ namespace {
 
 using net::Io;
 
-// Below this, one read and one write cost less than a bypass.
-constexpr std::uint64_t least_passed = std::uint64_t{32} * 1024;
+// For a smaller body, one read and one write cost less than a bypass.
+constexpr std::uint64_t least_passed = std::uint64_t{64} * 1024;
 
 }  // namespace
 
@@ -93,7 +93,8 @@ Io Http1Duplex<Head>::flush() {
 template <typename Head>
 net::Transfer Http1Duplex<Head>::pass_body(Duplex& sink) {
   const std::uint64_t left = tunnel_ ? 0 : reader_.body_left();
-  if (left < least_passed || !channel_->input().empty() || !channel_->socket().is_bare()) {
+  if (left == 0 || reader_.head().content_length < least_passed || !channel_->input().empty() ||
+      !channel_->socket().is_bare()) {
     return {};
   }
   net::Channel* output = sink.bare_output();
