@@ -18,7 +18,7 @@ constexpr std::size_t largest_answer = 4096;
 http::HostPort admin_place(const Options& options) {
   if (options.admin.empty()) {
     daemon::SystemEnvironment environment;
-    if (auto place = config::find_admin(find_config(options.config), environment)) {
+    if (auto place = config::find_admin(find_config(options.config), environment).admin) {
       return *place;
     }
     throw base::Error("the admin listener is off, so there is nothing to ask");

@@ -41,6 +41,9 @@ void read_includes(const Value& value, RuleBook& book);
 // As in `100/1m`.
 limit::Quota read_rate(const Value& value);
 
+// A variable that is set, not empty, and of use to this load.
+std::optional<Value> setting_variable(Load& load, const std::string& name);
+
 // A whole config, from the top of a file or from a map inside another. Nothing if it has an error.
 std::optional<Settings> read_settings(const Value& map);
 

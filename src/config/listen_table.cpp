@@ -13,18 +13,6 @@ namespace {
 
 constexpr std::size_t max_listeners = 256;
 
-void refuse_taken(const Value& value, const http::HostPort& endpoint, const Settings& settings) {
-  if (endpoint.port != 0 && std::ranges::count(settings.listen, endpoint, &Listen::address) != 0) {
-    value.fail(fmt::format("{} names an address that `listen` already has", value.name()),
-               "use another port");
-  }
-}
-
-// An endpoint in all its forms but the map.
-Shape address_shape() {
-  return endpoint_shape().find(Shape::Kind::map)->section->find("address")->shape;
-}
-
 void read_address(const Value& value, Listen& listen) {
   if (value.is_map()) {
     value.reject("a host and a port", "write 127.0.0.1:8080, or :8080 for all interfaces");
@@ -44,8 +32,8 @@ const Table<Listen>& listener_table() {
   static const Table<Listen> table(
       {"listener"},
       {
-          {{"address", address_shape(), "", "`host:port`, `:port` for all interfaces, or a port.",
-            Key::Use::required},
+          {{"address", bare_endpoint_shape(), "",
+            "`host:port`, `:port` for all interfaces, or a port.", Key::Use::required},
            read_address},
           {{"tls", shape::one_or_more(certificate_shape()), "clear text",
             "Certificates, chosen by the name that a client asks for. The first is for all other "
@@ -62,8 +50,19 @@ const Table<Listen>& listener_table() {
 
 }  // namespace
 
+void refuse_taken(const Value& value, const http::HostPort& endpoint, const Settings& settings) {
+  if (endpoint.port != 0 && std::ranges::count(settings.listen, endpoint, &Listen::address) != 0) {
+    value.fail(fmt::format("{} names an address that `listen` already has", value.name()),
+               "use another port");
+  }
+}
+
+Shape bare_endpoint_shape() {
+  return endpoint_shape().find(Shape::Kind::map)->section->find("address")->shape;
+}
+
 Shape listen_shape() {
-  return shape::one_or_more(shape::either({address_shape(), shape::map(listener_table())}));
+  return shape::one_or_more(shape::either({bare_endpoint_shape(), shape::map(listener_table())}));
 }
 
 void read_listen(const Value& value, Draft& draft) {
@@ -91,15 +90,6 @@ void refuse_unreachable_listeners(const Value& map, const Settings& settings) {
         {listen->key_place(),
          "with `proxy_protocol`, only `trusted_proxies` may connect, and there are none",
          "name your load balancers, as in `trusted_proxies: [10.0.0.0/8]`"});
-  }
-}
-
-void read_admin(const Value& value, Draft& draft) {
-  draft.settings.admin_is_default = false;
-  if (value.is_map() || value.as_boolean() != false) {
-    http::HostPort endpoint = read_endpoint(value, "127.0.0.1");
-    refuse_taken(value, endpoint, draft.settings);
-    draft.settings.admin = std::move(endpoint);
   }
 }
 

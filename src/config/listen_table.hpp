@@ -4,10 +4,12 @@
 
 namespace penstock::config {
 
+// An endpoint in all its forms but the map.
+Shape bare_endpoint_shape();
 Shape listen_shape();
 void read_listen(const Value& value, Draft& draft);
 // Once the whole `map` of settings has been read.
 void refuse_unreachable_listeners(const Value& map, const Settings& settings);
-void read_admin(const Value& value, Draft& draft);
+void refuse_taken(const Value& value, const http::HostPort& endpoint, const Settings& settings);
 
 }  // namespace penstock::config

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "admin_table.hpp"
 #include "draft.hpp"
 #include "geoip.hpp"
 #include "listen_table.hpp"
@@ -15,26 +16,9 @@
 namespace penstock::config {
 namespace {
 
-// A variable that is set, not empty, and of use to this load.
-std::optional<Value> setting_variable(Load& load, const std::string& name) {
-  auto text = load.purpose() == Purpose::serve ? load.environment().variable(name) : std::nullopt;
-  if (!text || text->empty()) {
-    return std::nullopt;
-  }
-  return Value::literal(load, "$" + name, std::move(*text));
-}
-
 void read_default_listen(Load& load, Draft& draft) {
   const auto variable = setting_variable(load, "PENSTOCK_LISTEN");
   read_listen(variable ? *variable : Value::literal(load, "listen", "127.0.0.1:8080"), draft);
-}
-
-void read_default_admin(Load& load, Draft& draft) {
-  if (const auto variable = setting_variable(load, "PENSTOCK_ADMIN")) {
-    load.attempt([&] { read_admin(*variable, draft); });
-  } else {
-    draft.settings.admin = {"127.0.0.1", 9180};
-  }
 }
 
 template <typename Reader>
@@ -61,6 +45,14 @@ Value parse_file(Load& load, const std::filesystem::path& path) {
 
 }  // namespace
 
+std::optional<Value> setting_variable(Load& load, const std::string& name) {
+  auto text = load.purpose() == Purpose::serve ? load.environment().variable(name) : std::nullopt;
+  if (!text || text->empty()) {
+    return std::nullopt;
+  }
+  return Value::literal(load, "$" + name, std::move(*text));
+}
+
 std::optional<Settings> read_settings(const Value& map) {
   Load& load = map.load();
   Source* const source = map.place().source;
@@ -71,9 +63,7 @@ std::optional<Settings> read_settings(const Value& map) {
     read_default_listen(load, draft);
   }
   refuse_unreachable_listeners(map, draft.settings);
-  if (!find_entry(map, "admin")) {
-    read_default_admin(load, draft);
-  }
+  complete_admin(load, draft);
   if (load.purpose() == Purpose::serve && !find_entry(map, "upstream") &&
       !find_entry(map, "upstreams")) {
     load.error({{source},
@@ -109,25 +99,23 @@ Loaded load_text(std::string text, const std::filesystem::path& path, Environmen
   });
 }
 
-std::optional<http::HostPort> find_admin(const std::optional<std::filesystem::path>& path,
-                                         Environment& environment) {
-  const Loaded loaded = load_with(environment, Purpose::serve, [&](Load& load) {
-    Draft draft;
-    std::optional<Value> entry;
-    if (path) {
-      entry = find_entry(parse_file(load, *path), "admin");
-    }
-    if (entry) {
-      read_admin(entry->shaped(settings_table().find("admin")->shape), draft);
-    } else {
-      read_default_admin(load, draft);
-    }
-    return std::optional(std::move(draft.settings));
-  });
-  if (loaded.settings) {
-    return loaded.settings->admin;
+Settings find_admin(const std::optional<std::filesystem::path>& path, Environment& environment) {
+  Draft draft;
+  Load load(environment, Purpose::serve);
+  if (path) {
+    load.run([&] {
+      const Value map = parse_file(load, *path);
+      if (const auto entry = find_entry(map, "admin")) {
+        load.attempt(
+            [&] { read_admin(entry->shaped(settings_table().find("admin")->shape), draft); });
+      }
+      if (const auto entry = find_entry(map, "state_dir")) {
+        draft.settings.state_dir = entry->path();
+      }
+    });
   }
-  return path ? find_admin(std::nullopt, environment) : std::nullopt;
+  load.run([&] { complete_admin(load, draft); });
+  return std::move(draft.settings);
 }
 
 Loaded load_flags(const Flags& flags, Environment& environment) {
@@ -145,7 +133,7 @@ Loaded load_flags(const Flags& flags, Environment& environment) {
     } else {
       read_default_listen(load, draft);
     }
-    read_default_admin(load, draft);
+    complete_admin(load, draft);
     return load.failed() ? std::nullopt : std::optional(std::move(draft.settings));
   });
 }

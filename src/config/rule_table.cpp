@@ -159,9 +159,7 @@ const Table<RuleDraft>& rule_table() {
             "ip", "What has a counter of its own. `global` is one counter for everyone.",
             Use::optional, rate_limit},
            read_limit_by},
-          {{"strategy",
-            shape::choice({"fixed_window", "sliding_window", "token_bucket", "sliding_log",
-                           "segmented_window", "leaky_bucket", "concurrency"}),
+          {{"strategy", shape::choice({rules::strategy_words.begin(), rules::strategy_words.end()}),
             "fixed_window", "How requests are counted.", Use::optional, rate_limit},
            [](const Value& v, RuleDraft& rule) {
              rule.quota.strategy = v.choice<Strategy>();

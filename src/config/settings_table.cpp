@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "addresses.hpp"
+#include "admin_table.hpp"
 #include "cors_table.hpp"
 #include "draft.hpp"
 #include "geoip.hpp"
@@ -174,9 +175,9 @@ const Table<Draft>& settings_table() {
            [](const Value& v, Draft& d) {
              d.settings.workers = static_cast<unsigned>(v.integer());
            }},
-          {{"admin", shape::either({shape::choice({"off"}), endpoint_shape()}),
-            "`$PENSTOCK_ADMIN`, else `127.0.0.1:9180`",
-            "Where `/healthz` and `/readyz` are served. A bare port is on 127.0.0.1.",
+          {{"admin", admin_shape(), "`$PENSTOCK_ADMIN`, else `127.0.0.1:9180`",
+            "Where health, metrics, the API and the dashboard are served. A bare port is on "
+            "127.0.0.1.",
             Use::serving},
            read_admin},
           {{"state_dir", shape::text("path"), "`$STATE_DIRECTORY`, else the XDG state folder",

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <functional>
 
+#include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
+#include "penstock/http/target.hpp"
+#include "penstock/rules/body.hpp"
 #include "penstock/rules/vocabulary.hpp"
 
 namespace penstock::engine {
@@ -28,9 +31,14 @@ void append_ignoring_case(std::string& key, std::string_view text) {
   std::ranges::transform(added, added.begin(), [](char c) { return base::to_lower(c); });
 }
 
-KeyStatus append_values(std::string& key, const rules::Attribute& part, rules::Facts& facts) {
+bool is_list(const rules::Attribute& part) {
+  return part.kind == AttributeKind::claim || part.kind == AttributeKind::query_keys;
+}
+
+template <typename Facts>
+KeyStatus append_values(std::string& key, const rules::Attribute& part, Facts& facts) {
   const auto values = facts.key_values(part);
-  if (part.kind == AttributeKind::claim || part.kind == AttributeKind::query_keys) {
+  if (is_list(part)) {
     // These are lists by nature, and the whole list is the key.
     append_bytes(key, static_cast<std::uint32_t>(values.size()));
     for (const std::string_view value : values) {
@@ -39,14 +47,15 @@ KeyStatus append_values(std::string& key, const rules::Attribute& part, rules::F
   } else if (std::ranges::adjacent_find(values, std::not_equal_to()) != values.end()) {
     return KeyStatus::ambiguous;
   } else {
-    append_text(key, values.empty() ? "" : values.front());
+    append_text(key, values.empty() ? "" : std::string_view(values.front()));
   }
   return values.empty() ? KeyStatus::missing : KeyStatus::made;
 }
 
 // Spellings that meet the same conditions make the same key.
+template <typename Facts>
 KeyStatus append_part(std::string& key, const rules::Attribute& part, const http::Request& request,
-                      rules::Facts& facts, int ipv6_prefix) {
+                      Facts& facts, int ipv6_prefix) {
   switch (part.kind) {
     case AttributeKind::ip:
       append_bytes(key, request.client.client_network(ipv6_prefix));
@@ -67,6 +76,42 @@ KeyStatus append_part(std::string& key, const rules::Attribute& part, const http
   }
 }
 
+// Stands in for a request's facts.
+struct TypedFacts {
+  std::vector<std::string> key_values(const rules::Attribute& part) const {
+    const std::string text(value);
+    if (part.kind == AttributeKind::body) {
+      return {rules::fold_key(text)};
+    }
+    if (part.kind == AttributeKind::asn) {
+      return {rules::plain_asn(text).value_or(text)};
+    }
+    const auto json = is_list(part) && text.starts_with('[')
+                          ? identity::Json::parse_object(R"({"list":)" + text + "}")
+                          : std::nullopt;
+    if (!json) {
+      return text.empty() && is_list(part) ? std::vector<std::string>() : std::vector{text};
+    }
+    std::vector<std::string> items;
+    for (const identity::Json& item : json->children.front().children) {
+      items.push_back(item.text);
+    }
+    return items;
+  }
+
+  std::string_view value;
+};
+
+// An address, or the network that stands for an IPv6 client.
+http::Address read_client(std::string_view text, int ipv6_prefix) {
+  const auto range = http::AddressRange::parse(text);
+  if (!range ||
+      range->first.client_network(ipv6_prefix) != range->last.client_network(ipv6_prefix)) {
+    throw base::Error("`ip` must be the address of one client, such as 192.0.2.7");
+  }
+  return range->first;
+}
+
 }  // namespace
 
 KeyStatus make_key(std::span<const rules::Attribute> parts, const http::Request& request,
@@ -83,6 +128,21 @@ KeyStatus make_key(std::span<const rules::Attribute> parts, const http::Request&
     }
   }
   return status;
+}
+
+void append_typed_part(std::string& key, const rules::Attribute& part, std::string_view value,
+                       int ipv6_prefix) {
+  base::TextStore store;
+  http::RequestHead head;
+  head.method = value;
+  http::Request request{.head = &head, .host = value};
+  if (part.kind == AttributeKind::ip) {
+    request.client = read_client(value, ipv6_prefix);
+  } else if (part.kind == AttributeKind::path) {
+    request.path = http::normalise_path(value, store).value_or(value);
+  }
+  const TypedFacts facts{value};
+  append_part(key, part, request, facts, ipv6_prefix);
 }
 
 void make_client_key(const identity::User* user, const http::Request& request, int ipv6_prefix,

@@ -21,7 +21,11 @@ enum class KeyStatus : std::uint8_t {
 KeyStatus make_key(std::span<const rules::Attribute> parts, const http::Request& request,
                    rules::Facts& facts, int ipv6_prefix, std::string& key);
 
-// The same for the user, or where that is null for the address.
+// Appends what `make_key` does for a request whose part has this value. Throws base::Error.
+void append_typed_part(std::string& key, const rules::Attribute& part, std::string_view value,
+                       int ipv6_prefix);
+
+// A key for the user, or where that is null for the address.
 void make_client_key(const identity::User* user, const http::Request& request, int ipv6_prefix,
                      std::string& key);
 

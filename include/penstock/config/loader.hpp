@@ -48,10 +48,9 @@ Loaded load_file(const std::filesystem::path& path, Environment& environment, Pu
 Loaded load_text(std::string text, const std::filesystem::path& path, Environment& environment,
                  Purpose purpose);
 
-// Where a daemon with this config, or with none, has its admin listener. Nothing else of the file
-// is read, and an unreadable one counts as none: a daemon that has refused an edit runs on.
-std::optional<http::HostPort> find_admin(const std::optional<std::filesystem::path>& path,
-                                         Environment& environment);
+// The `admin` and `state_dir` of a daemon with this config, or with none. Nothing else of the file
+// is read, and what is unreadable counts as absent: a daemon that has refused an edit runs on.
+Settings find_admin(const std::optional<std::filesystem::path>& path, Environment& environment);
 
 // The flags of `run` without a file.
 struct Flags {

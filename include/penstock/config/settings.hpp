@@ -40,12 +40,22 @@ struct Log {
   AccessLog access;
 };
 
+struct AdminAccess {
+  // If empty, one is made and kept in the state folder.
+  std::string token;
+  // In lower case.
+  std::vector<std::string> hosts;
+
+  friend bool operator==(const AdminAccess&, const AdminAccess&) = default;
+};
+
 struct Settings {
   std::vector<Listen> listen;
   // Absent if it is `off`.
   std::optional<http::HostPort> admin;
   // Neither the file nor $PENSTOCK_ADMIN chose the address.
   bool admin_is_default = true;
+  AdminAccess admin_access;
   std::optional<std::filesystem::path> state_dir;
   // Whether counts are saved there. Only the demo, which must start afresh, turns that off.
   bool keeps_counts = true;

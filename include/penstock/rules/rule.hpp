@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "penstock/admission/settings.hpp"
@@ -16,6 +18,11 @@
 namespace penstock::rules {
 
 enum class Action : std::uint8_t { rate_limit, deny, bypass, redirect, challenge };
+
+// In the order of limit::Strategy.
+inline constexpr std::array<std::string_view, 7> strategy_words{
+    "fixed_window",     "sliding_window", "token_bucket", "sliding_log",
+    "segmented_window", "leaky_bucket",   "concurrency"};
 
 // Whether a limit is counted in the `store`, if there is one.
 enum class Scope : std::uint8_t { shared, local };
