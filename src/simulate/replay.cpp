@@ -230,7 +230,9 @@ Report Replay::finish() {
 }
 
 std::int64_t arrival_rank(const PastRequest& request) {
-  return request.time.time_since_epoch().count() * 2 + (was_stopped(request) ? 1 : 0);
+  const bool found_no_room =
+      was_refused(request) && !request.gave_up && request.delay == base::Duration::zero();
+  return request.time.time_since_epoch().count() * 2 + (found_no_room ? 1 : 0);
 }
 
 }  // namespace penstock::simulate

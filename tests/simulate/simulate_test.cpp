@@ -234,8 +234,9 @@ TEST_F(Explain, StopsWhereTheRequestIsInvalid) {
   const std::string config = R"(rules:
 - {name: keys, limit_by: query.k, limit: 1, interval: 1m, continue: true}
 - {name: last, action: deny})";
-  EXPECT_THAT(standings(config, {.target = "/?k=1&k=2"}),
-              ElementsAre("keys matched its key is ambiguous", "last not_reached "));
+  EXPECT_THAT(
+      standings(config, {.target = "/?k=1&k=2"}),
+      ElementsAre("keys matched what it reads is ambiguous or unreadable", "last not_reached "));
   EXPECT_THAT(standings(config, {.target = "/a/../b"}),
               ElementsAre("keys not_reached ", "last not_reached "));
   EXPECT_THAT(of(config, {.target = "/a/../b"}).verdict.reason, HasSubstr("dot segment"));

@@ -48,6 +48,8 @@ struct Evidence {
   bool duration = true;
   // If not, times are whole seconds.
   bool milliseconds = true;
+
+  friend bool operator==(const Evidence&, const Evidence&) = default;
 };
 
 // Runs past requests through the engine, on their own clock and from empty counters. It shares no
@@ -73,7 +75,7 @@ class Replay {
   std::unique_ptr<Progress> progress_;
 };
 
-// Sorts requests for `Replay::add`: by time, and within one instant those that passed first.
+// Sorts requests for `Replay::add`: by time, and within one instant those refused outright last.
 std::int64_t arrival_rank(const PastRequest& request);
 
 }  // namespace penstock::simulate

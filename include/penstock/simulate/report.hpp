@@ -26,6 +26,8 @@ struct Peaks {
     std::int64_t from = 0;
     std::int64_t to = 0;
     std::uint64_t keys = 0;
+
+    friend bool operator==(const Band&, const Band&) = default;
   };
 
   std::int64_t limit = 0;
@@ -41,6 +43,8 @@ struct Peaks {
   std::int64_t max = 0;
   // From 1 to the highest peak, in steps of 1, 2, 5, 10, 20 and so on.
   std::vector<Band> bands;
+
+  friend bool operator==(const Peaks&, const Peaks&) = default;
 };
 
 struct RuleReport {
