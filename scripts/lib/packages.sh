@@ -42,8 +42,8 @@ need_build_packages() {
   local boost
   read -ra boost <<<"$(boost_packages)"
   need_packages g++ cmake ninja-build pkgconf "${boost[@]}" libcli11-dev libfmt-dev \
-    libhiredis-dev libmaxminddb-dev libnghttp2-dev libre2-dev libsodium-dev libspdlog-dev \
-    libssl-dev libyaml-cpp-dev uap-core "$@"
+    libhiredis-dev libjs-chart.js libmaxminddb-dev libnghttp2-dev libre2-dev libsodium-dev \
+    libspdlog-dev libssl-dev libyaml-cpp-dev uap-core "$@"
 }
 
 need_test_packages() {
