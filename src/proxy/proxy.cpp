@@ -5,6 +5,29 @@
 
 namespace penstock::proxy {
 
+telemetry::Vitals vitals_of(const Plan& plan) {
+  engine::Counters& counters = plan.policy->counters();
+  telemetry::Vitals vitals{.keys = counters.size(),
+                           .max_keys = plan.policy->settings().max_keys,
+                           .exhausted_evictions = counters.store().exhausted_evictions(),
+                           .waiters = counters.store().waiters()};
+  for (const auto& target : plan.targets) {
+    telemetry::Vitals::Upstream& upstream = vitals.upstreams.emplace_back();
+    upstream.name = target->settings.name;
+    upstream.gate =
+        upstream.name.empty() ? counters.gate().status() : counters.gate(upstream.name)->status();
+    for (std::size_t i = 0; i < target->endpoints.size(); ++i) {
+      upstream.endpoints.push_back(
+          {target->endpoints[i].settings.to_string(), target->balancer.in_service(i)});
+    }
+  }
+  if (plan.fleet) {
+    const fleet::Figures figures = plan.fleet->figures();
+    vitals.store = {figures.available, figures.instances, figures.calls, figures.failures};
+  }
+  return vitals;
+}
+
 RequestIds::RequestIds() {
   base::random_token().copy(last_.data(), last_.size());
 }
@@ -34,6 +57,11 @@ Proxy::~Proxy() = default;
 void Proxy::apply(const Plan& plan) {
   timeouts_ = plan.settings.timeouts;
   on_unknown_key_ = plan.on_unknown_key;
+  if (recorder_) {
+    recorder_->set_policy(*plan.policy);
+  } else if (plan.monitor) {
+    recorder_.emplace(plan.monitor, *plan.policy);
+  }
   engine_.set_policy(plan.policy);
   engine_.set_shared_store(fleet_.join(plan.fleet));
   pools_.configure(plan.targets, plan.settings.limits);
@@ -51,6 +79,10 @@ void Proxy::observe(const engine::Transaction& transaction) {
   const engine::Record& record = transaction.record();
   access_log_.write(record);
   advisor_.observe(record);
+  // An exchange that was cancelled before it was looked at has no policy, and is no request.
+  if (const engine::Policy* policy = transaction.policy(); recorder_ && policy != nullptr) {
+    recorder_->observe(record, policy->rule_set(), transaction.claims(), loop_.clock().now());
+  }
 }
 
 }  // namespace penstock::proxy

@@ -9,9 +9,6 @@
 namespace penstock::telemetry {
 namespace {
 
-// A client chooses these lengths, and a line should stay small enough for any log collector.
-constexpr std::size_t longest_value = 2048;
-
 void append_number(std::string& out, std::string_view key, std::uint64_t number) {
   const fmt::format_int text(number);
   out.append(key).append(text.data(), text.size());

@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t batch_size = std::size_t{32} * 1024;
 constexpr std::size_t queued_batches = 256;
 
+std::atomic<std::uint64_t> dropped_lines{0};
+
 net::Descriptor open_file(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a pipe that has no reader would hang.
   net::Descriptor file(
@@ -28,7 +30,8 @@ net::Descriptor open_file(const std::filesystem::path& path) {
   return file;
 }
 
-void warn_of_loss(std::string_view cause) {
+void note_loss(std::size_t lines, std::string_view cause) {
+  dropped_lines += lines;
   static Throttle throttle(std::chrono::minutes(1));
   if (throttle.allows()) {
     warn(fmt::format("access log lines are being dropped: {}", cause));
@@ -44,7 +47,11 @@ std::shared_ptr<LogOutput> open_access_log(const config::AccessLog& settings) {
   }
   return std::make_shared<LogOutput>(
       settings.kind == Kind::file ? open_file(settings.file) : net::Descriptor(dup(STDOUT_FILENO)),
-      LogOutput::Options{"%v", "", queued_batches, warn_of_loss});
+      LogOutput::Options{"%v", "", queued_batches, note_loss});
+}
+
+std::uint64_t dropped_access_lines() {
+  return dropped_lines;
 }
 
 void AccessLog::set_output(std::shared_ptr<LogOutput> output) {

@@ -11,6 +11,11 @@ namespace {
 // Background threads may still have something to say while the log closes.
 std::mutex current_mutex;
 LogOutput* current = nullptr;
+std::atomic<std::uint64_t> dropped_lines{0};
+
+void note_loss(std::size_t lines, std::string_view /*cause*/) {
+  dropped_lines += lines;
+}
 
 void set_current(LogOutput* output) {
   const std::lock_guard lock(current_mutex);
@@ -29,7 +34,7 @@ void write(spdlog::level::level_enum level, std::string_view message) {
 ErrorLog::ErrorLog()
     : output_(std::make_unique<LogOutput>(
           net::Descriptor(dup(STDERR_FILENO)),
-          LogOutput::Options{"%Y-%m-%dT%H:%M:%S.%eZ %l: %v", "\n", 1024})) {
+          LogOutput::Options{"%Y-%m-%dT%H:%M:%S.%eZ %l: %v", "\n", 1024, note_loss})) {
   set_current(output_.get());
 }
 
@@ -57,6 +62,10 @@ void warn(std::string_view message) {
 
 void error(std::string_view message) {
   write(spdlog::level::err, message);
+}
+
+std::uint64_t dropped_error_lines() {
+  return dropped_lines;
 }
 
 bool Throttle::allows() {

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <algorithm>
+#include <atomic>
 #include <future>
 #include <system_error>
 #include <thread>
@@ -21,17 +23,27 @@ constexpr std::chrono::seconds patience_at_close{1};
 // spdlog's own console sinks share one lock between both streams and hide write errors.
 class LogOutput::Sink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
-  Sink(net::Descriptor file, std::function<void(std::string_view)> on_loss)
-      : file_(std::move(file)), on_loss_(std::move(on_loss)) {}
+  Sink(net::Descriptor file, const Options& options)
+      : file_(std::move(file)), on_loss_(options.on_loss), queue_size_(options.queue_size) {}
 
-  void report(std::string_view cause) const {
-    if (on_loss_) {
-      on_loss_(cause);
+  // The queue is bounded here, because spdlog does not tell which messages it drops.
+  bool try_queue(std::string_view message) {
+    if (queued_++ < queue_size_) {
+      return true;
     }
+    --queued_;
+    report(message, "its reader cannot keep up");
+    return false;
   }
 
  private:
+  void report(std::string_view lost, std::string_view cause) const {
+    const auto lines = static_cast<std::size_t>(std::ranges::count(lost, '\n'));
+    on_loss_(lost.ends_with('\n') ? lines : lines + 1, cause);
+  }
+
   void sink_it_(const spdlog::details::log_msg& message) override {
+    --queued_;
     text_.clear();
     if (mid_line_) {
       text_.push_back('\n');
@@ -46,7 +58,7 @@ class LogOutput::Sink final : public spdlog::sinks::base_sink<spdlog::details::n
         pollfd room{file_.get(), POLLOUT, 0};
         poll(&room, 1, -1);
       } else if (errno != EINTR) {
-        report(std::system_category().message(errno));
+        report(rest, std::system_category().message(errno));
         return;
       }
     }
@@ -55,17 +67,20 @@ class LogOutput::Sink final : public spdlog::sinks::base_sink<spdlog::details::n
   void flush_() override {}
 
   net::Descriptor file_;
-  std::function<void(std::string_view)> on_loss_;
+  decltype(Options::on_loss) on_loss_;
+  std::size_t queue_size_;
+  std::atomic<std::size_t> queued_{0};
   spdlog::memory_buf_t text_;
   // A full disk cut a line short, and the next must not be joined to it.
   bool mid_line_ = false;
 };
 
 LogOutput::LogOutput(net::Descriptor file, Options options)
-    : sink_(std::make_shared<Sink>(std::move(file), std::move(options.on_loss))),
+    : sink_(std::make_shared<Sink>(std::move(file), options)),
       writer_(std::make_shared<spdlog::details::thread_pool>(options.queue_size, 1)),
       logger_(std::make_shared<spdlog::async_logger>(
           "penstock", sink_, writer_, spdlog::async_overflow_policy::overrun_oldest)) {
+  logger_->set_level(spdlog::level::trace);
   logger_->set_formatter(std::make_unique<spdlog::pattern_formatter>(
       std::move(options.pattern), spdlog::pattern_time_type::utc, std::move(options.line_end)));
 }
@@ -79,15 +94,13 @@ LogOutput::~LogOutput() {
 }
 
 void LogOutput::write(spdlog::level::level_enum level, std::string_view message) {
-  logger_->log(level, spdlog::string_view_t(message.data(), message.size()));
-  if (const std::size_t dropped = writer_->overrun_counter();
-      dropped_.exchange(dropped) < dropped) {
-    sink_->report("its reader cannot keep up");
+  if (level >= level_ && sink_->try_queue(message)) {
+    logger_->log(level, spdlog::string_view_t(message.data(), message.size()));
   }
 }
 
 void LogOutput::set_level(spdlog::level::level_enum level) {
-  logger_->set_level(level);
+  level_ = level;
 }
 
 }  // namespace penstock::telemetry

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,7 +20,7 @@ class thread_pool;
 namespace penstock::telemetry {
 
 // A file that is written by a thread of its own from a bounded queue. When the reader cannot keep
-// up, the oldest messages are dropped; nobody ever waits for it.
+// up, new messages are dropped; nobody ever waits for it.
 class LogOutput {
  public:
   struct Options {
@@ -27,8 +28,8 @@ class LogOutput {
     std::string pattern;
     std::string line_end;
     std::size_t queue_size = 0;
-    // Told, on any thread, why messages were lost.
-    std::function<void(std::string_view cause)> on_loss;
+    // Told, on any thread, how many lines were lost and why.
+    std::function<void(std::size_t lines, std::string_view cause)> on_loss;
   };
 
   LogOutput(net::Descriptor file, Options options);
@@ -43,7 +44,7 @@ class LogOutput {
   std::shared_ptr<Sink> sink_;
   std::shared_ptr<spdlog::details::thread_pool> writer_;
   std::shared_ptr<spdlog::async_logger> logger_;
-  std::atomic<std::size_t> dropped_{0};
+  std::atomic<spdlog::level::level_enum> level_{spdlog::level::info};
 };
 
 }  // namespace penstock::telemetry

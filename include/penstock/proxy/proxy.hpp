@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "penstock/config/settings.hpp"
 #include "penstock/engine/engine.hpp"
@@ -70,6 +71,7 @@ class Proxy final : public server::Handler {
   upstream::Pools pools_;
   telemetry::AccessLog access_log_;
   telemetry::Advisor advisor_;
+  std::optional<telemetry::Recorder> recorder_;
   net::Alarm flush_log_;
   RequestIds request_ids_;
   net::Recycler<Exchange> exchanges_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -10,8 +12,13 @@ namespace penstock::telemetry {
 
 class LogOutput;
 
+// A client chooses these lengths, and a line should stay small enough for any log collector.
+inline constexpr std::size_t longest_value = 2048;
+
 // Null if the log is off. Throws base::Error if its file cannot be opened.
 std::shared_ptr<LogOutput> open_access_log(const config::AccessLog& settings);
+// Since the process started.
+std::uint64_t dropped_access_lines();
 
 // Appends the record as one line of JSON. It has no credentials, cookies or query values.
 void append_access_line(std::string& out, const engine::Record& record);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
@@ -28,6 +29,8 @@ void debug(std::string_view message);
 void info(std::string_view message);
 void warn(std::string_view message);
 void error(std::string_view message);
+// Since the process started.
+std::uint64_t dropped_error_lines();
 
 // Keeps a message that traffic can trigger from flooding the log.
 class Throttle {

@@ -14,6 +14,8 @@
 namespace penstock::telemetry {
 
 class Journal;
+class Pen;
+class Sheet;
 class Tally;
 
 // What a process counts and remembers of its requests, in bounded memory and across reloads.
@@ -52,7 +54,8 @@ class Monitor {
 class Recorder {
  public:
   Recorder(std::shared_ptr<Monitor> monitor, const engine::Policy& policy);
-  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
 
   void set_policy(const engine::Policy& policy);
   // `rules` are those that judged the request, and `claims` the limits among them that matched.
@@ -60,10 +63,9 @@ class Recorder {
                std::span<const limit::Claim> claims, base::Moment now);
 
  private:
-  struct Parts;
-
   std::shared_ptr<Monitor> monitor_;
-  std::unique_ptr<Parts> parts_;
+  Sheet& sheet_;
+  Pen& pen_;
 };
 
 }  // namespace penstock::telemetry
