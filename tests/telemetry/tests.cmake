@@ -1,0 +1,8 @@
+find_program(PROMTOOL promtool)
+if(PROMTOOL)
+  set(alerts ${PROJECT_SOURCE_DIR}/config/prometheus/alerts)
+  add_test(NAME telemetry.AlertRulesAreValid COMMAND ${PROMTOOL} check rules ${alerts}.yaml)
+  add_test(NAME telemetry.AlertRulesFire COMMAND ${PROMTOOL} test rules ${alerts}.test.yaml)
+else()
+  message(WARNING "The tests of the alert rules are left out: they need promtool.")
+endif()
