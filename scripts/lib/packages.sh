@@ -43,7 +43,7 @@ need_build_packages() {
   read -ra boost <<<"$(boost_packages)"
   need_packages g++ cmake ninja-build pkgconf "${boost[@]}" libcli11-dev libfmt-dev \
     libhiredis-dev libjs-chart.js libmaxminddb-dev libnghttp2-dev libre2-dev libsodium-dev \
-    libspdlog-dev libssl-dev libyaml-cpp-dev uap-core "$@"
+    libspdlog-dev libssl-dev libyaml-cpp-dev uap-core zlib1g-dev "$@"
 }
 
 need_test_packages() {

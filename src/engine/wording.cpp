@@ -4,22 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "penstock/base/html.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/challenge/look.hpp"
 #include "penstock/limit/strategy.hpp"
 
 namespace penstock::engine {
 namespace {
-
-void append_html(std::string& out, std::string_view text) {
-  for (const char c : text) {
-    if (std::string_view("&<>\"'").find(c) != std::string_view::npos) {
-      fmt::format_to(std::back_inserter(out), "&#{};", static_cast<int>(c));
-    } else {
-      out += c;
-    }
-  }
-}
 
 // Rounds up, in the largest unit that the wait holds twice.
 void append_wait(std::string& out, std::int64_t seconds) {
@@ -56,7 +47,7 @@ std::string structured_string(std::string_view text) {
 RuleWording::RuleWording(const rules::Rule& rule, QuotaHeaders headers)
     : field(base::printable(rule.name)), capacity(std::to_string(limit::capacity(rule.quota))) {
   base::append_json_string(json, rule.name);
-  append_html(html, field);
+  base::append_html(html, field);
   if (headers.ietf) {
     ietf_name = structured_string(rule.name);
     ietf_policy = fmt::format("{};q={}", ietf_name, rule.quota.limit);
@@ -84,7 +75,7 @@ void ProblemWording::set(const http::Problem& problem) {
   base::append_json_string(json_opening_, detail_);
 
   html_opening_ = challenge::page_opening(reason_).append("<p>");
-  append_html(html_opening_, detail_);
+  base::append_html(html_opening_, detail_);
 }
 
 void ProblemWording::write_json(std::string& body, const RuleWording* rule,

@@ -10,6 +10,7 @@
 
 #include "penstock/base/error.hpp"
 #include "penstock/config/loader.hpp"
+#include "penstock/config/rule_tests.hpp"
 
 namespace penstock::config {
 
