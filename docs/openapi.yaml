@@ -68,21 +68,21 @@ paths:
         default: {$ref: "#/components/responses/Error"}
   /api/clients:
     get:
-      summary: The busiest clients of recent traffic
+      summary: The busiest addresses and users of the last five minutes
       parameters:
         - {name: by, in: query, schema: {enum: [requests, stopped], default: requests}}
         - {$ref: "#/components/parameters/limit"}
       responses:
         "200":
-          description: The busiest first.
+          description: The busiest first. A user's requests count for their address too.
           content: {application/json: {schema: {$ref: "#/components/schemas/Clients"}}}
         default: {$ref: "#/components/responses/Error"}
   /api/refusals:
     get:
-      summary: Recent requests that did not pass, or that a dry run would have stopped
+      summary: Recent requests that did not pass
       parameters:
         - {name: outcome, in: query, schema: {$ref: "#/components/schemas/Outcome"}}
-        - {name: rule, in: query, description: Also as a dry run., schema: {type: string}}
+        - {name: rule, in: query, schema: {type: string}}
         - {name: ip, in: query, description: An address or a range., schema: {type: string}}
         - {name: user, in: query, schema: {type: string}}
         - {name: method, in: query, schema: {type: string}}
@@ -297,10 +297,13 @@ components:
           oneOf: [{$ref: "#/components/schemas/Reload"}, {type: "null"}]
     Reload:
       type: object
-      required: [ok, time, rules, added, removed, changed, reordered, restarted, needs_restart, diagnostics]
+      required: [ok, time, changed_at, rules, added, removed, changed, reordered, restarted, needs_restart, diagnostics]
       properties:
         ok: {type: boolean}
         time: {$ref: "#/components/schemas/Time"}
+        changed_at:
+          $ref: "#/components/schemas/Time"
+          description: Before `time` if the same files had been loaded already. The changes are then those of that load.
         rules: {type: integer, description: How many are in force.}
         added: {$ref: "#/components/schemas/Names"}
         removed: {$ref: "#/components/schemas/Names"}
@@ -357,7 +360,7 @@ components:
               limit_by: {type: [array, "null"], items: {type: string}, description: Empty for `global`.}
               matched: {type: integer, description: Requests that it decided or counted.}
               stopped: {type: integer, description: Those of them that it did not let pass.}
-              would_stop: {type: integer, description: The same while it was a dry run.}
+              would_stop: {type: integer, description: "The same for a dry run, whose `stopped` is zero."}
     Upstreams:
       type: object
       required: [upstreams]
@@ -387,20 +390,19 @@ components:
       type: object
       required: [since, requests, clients]
       properties:
-        since: {type: [integer, "null"], description: The time of the oldest request that is kept.}
-        requests: {type: integer, description: How many are kept.}
+        since: {$ref: "#/components/schemas/Time"}
+        requests: {type: integer, description: Of all clients since then.}
         clients:
           type: array
           items:
             type: object
-            required: [ip, user, requests, stopped, rule, last_seen, blocked]
+            required: [ip, user, requests, stopped, rule, blocked]
             properties:
-              ip: {type: string, description: The address or IPv6 network. For a user it is the latest.}
+              ip: {type: [string, "null"], description: An address or an IPv6 network. Null for a user.}
               user: {type: [string, "null"]}
-              requests: {type: integer}
+              requests: {type: integer, description: It may be too low in a crowd of thousands.}
               stopped: {type: integer}
-              rule: {type: [string, "null"], description: The last to stop it.}
-              last_seen: {$ref: "#/components/schemas/Time"}
+              rule: {type: [string, "null"], description: That of its latest refusal that is kept.}
               blocked: {type: boolean}
     Refusals:
       type: object
@@ -410,7 +412,7 @@ components:
           type: array
           items:
             type: object
-            required: [time, ip, user, method, host, path, user_agent, outcome, rule, dry_run, status]
+            required: [time, ip, user, method, host, path, user_agent, outcome, rule, status, request_id, error]
             properties:
               time: {$ref: "#/components/schemas/Time"}
               ip: {type: string}
@@ -421,8 +423,9 @@ components:
               user_agent: {type: [string, "null"]}
               outcome: {$ref: "#/components/schemas/Outcome"}
               rule: {type: [string, "null"], description: A block is `admin.block`.}
-              dry_run: {type: boolean, description: It passed. The outcome is what the rule would have done.}
               status: {type: integer, description: Zero if the client left first.}
+              request_id: {type: [string, "null"]}
+              error: {type: [string, "null"], description: Why it was shed or invalid.}
     Quotas:
       type: object
       required: [quotas, blocks]
