@@ -111,21 +111,8 @@ class Walk final : private rules::FactSource {
   }
 
   std::string describe_failure(const rules::Rule& rule, const rules::Test& test) {
-    return fmt::format("it needs {}; {}", describe_test(test), describe_values(rule, test));
-  }
-
-  std::string describe_test(const rules::Test& test) const {
-    const auto has_secret = [&](std::string_view value) {
-      return std::ranges::any_of(secrets_, [&](const std::string& secret) {
-        return value.find(secret) != std::string_view::npos;
-      });
-    };
-    const bool is_named_value =
-        may_be_credential(test.attribute) && test.attribute.kind != AttributeKind::query_keys;
-    if (is_named_value || std::ranges::any_of(test.values, has_secret)) {
-      return rules::to_string({test.attribute, test.op, test.negated, false, {"(hidden)"}});
-    }
-    return rules::to_string(test);
+    return fmt::format("it needs {}; {}", describe_test(test, secrets_),
+                       describe_values(rule, test));
   }
 
   std::string describe_values(const rules::Rule& rule, const rules::Test& test) {
@@ -157,6 +144,20 @@ class Walk final : private rules::FactSource {
 };
 
 }  // namespace
+
+std::string describe_test(const rules::Test& test, std::span<const std::string> secrets) {
+  const auto has_secret = [&](std::string_view value) {
+    return std::ranges::any_of(secrets, [&](const std::string& secret) {
+      return value.find(secret) != std::string_view::npos;
+    });
+  };
+  const bool is_named_value =
+      may_be_credential(test.attribute) && test.attribute.kind != AttributeKind::query_keys;
+  if (is_named_value || std::ranges::any_of(test.values, has_secret)) {
+    return rules::to_string({test.attribute, test.op, test.negated, false, {"(hidden)"}});
+  }
+  return rules::to_string(test);
+}
 
 std::vector<RuleStanding> find_standings(const rules::RuleSet& rule_set,
                                          const engine::Record& record, const identity::User* user,

@@ -40,6 +40,9 @@ struct Explanation {
   Verdict verdict;
 };
 
+// Its values are hidden if they may be credentials, or if one has any of the `secrets` in it.
+std::string describe_test(const rules::Test& test, std::span<const std::string> secrets);
+
 // Whether the request has a token, and the keys to verify it are still to come from `jwks_url`.
 bool needs_keys(const identity::Settings& settings, const config::SampleRequest& request);
 
