@@ -6,7 +6,7 @@ namespace penstock::net {
 namespace {
 
 constexpr std::size_t pipes_per_thread = 8;
-constexpr int pipe_capacity = 512 * 1024;
+constexpr int pipe_capacity = 256 * 1024;
 
 struct KernelPipe {
   bool open() {
