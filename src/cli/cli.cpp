@@ -42,6 +42,7 @@ class CommandLine {
     add_json(test);
 
     add_explain();
+    add_replay();
     add_api_key();
 
     CLI::App& health = add("health", "Ask the running daemon whether it is ready", health_command);
@@ -94,6 +95,27 @@ class CommandLine {
     add_claim(explain)->needs(user);
     add_config(explain);
     add_json(explain);
+  }
+
+  void add_replay() {
+    CLI::App& replay =
+        add("replay", "Show what the rules would have done to an access log", replay_command);
+    replay
+        .add_option("LOG", options_.files,
+                    "In Penstock's, the common or the combined format, plain or gzip. - is "
+                    "standard input")
+        ->required();
+    add_config(replay);
+    replay
+        .add_option("--against", options_.against, "Also show what would change with this config")
+        ->type_name("FILE");
+    replay.add_option("--html", options_.html, "Also write the report as a page, with plots")
+        ->type_name("FILE");
+    replay.add_option("--window", options_.window, "How far out of order a line may be")
+        ->type_name("LINES")
+        ->check(CLI::Range(1, 100'000'000))
+        ->capture_default_str();
+    add_json(replay);
   }
 
   void add_api_key() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ struct Options {
   std::string ip;
   std::string user;
   std::vector<std::string> claims;
+  // For `replay`. Its window is how many lines late a line may come.
+  std::string against;
+  std::string html;
+  std::size_t window = 100'000;
   bool strict = false;
   bool json = false;
 };
@@ -47,6 +52,7 @@ int health_command(const Options& options);
 int check_command(const Options& options);
 int test_command(const Options& options);
 int explain_command(const Options& options);
+int replay_command(const Options& options);
 int init_command(const Options& options);
 int api_key_command(const Options& options);
 int schema_command(const Options& options);
