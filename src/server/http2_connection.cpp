@@ -134,9 +134,9 @@ void Http2Connection::end_call(Http2Call& call) {
   server_.http2_calls_.give(std::unique_ptr<Http2Call>(&call));
   if (calls_.empty()) {
     since_ = server_.loop_.uptime();
-    if (!running_) {
-      settle();
-    }
+  }
+  if (!running_ && (calls_.empty() || head_is_arriving())) {
+    settle();
   }
 }
 

@@ -81,7 +81,7 @@ class Http2Connection final : public Connection, private wire::Http2Listener {
 
   Exchange& begin_exchange(Stream& stream);
   void end_call(Http2Call& call);
-  // Nothing else can come in the middle of a head, so only the newest call can be without one.
+  // Nothing else can come in the middle of a head, so only the newest call can be waiting for one.
   bool head_is_arriving() const { return !calls_.empty() && calls_.back().arriving(); }
   bool has_room() const;
   void settle();

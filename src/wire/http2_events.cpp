@@ -127,7 +127,9 @@ int Http2Events::on_frame_sent(nghttp2_session* raw, const nghttp2_frame* frame,
   Http2Session& session = session_of(user);
   session.last_sender_ = frame->hd.type == NGHTTP2_DATA ? frame->hd.stream_id : 0;
   if (session.listener_ != nullptr && blames_peer(*frame) && ++session.faults_ == most_faults) {
-    return nghttp2_session_terminate_session(raw, NGHTTP2_ENHANCE_YOUR_CALM);
+    return nghttp2_submit_goaway(raw, NGHTTP2_FLAG_NONE,
+                                 nghttp2_session_get_last_proc_stream_id(raw),
+                                 NGHTTP2_ENHANCE_YOUR_CALM, nullptr, 0);
   }
   Http2Stream* const stream =
       carries_message(*frame) ? find_stream(raw, frame->hd.stream_id) : nullptr;
