@@ -59,7 +59,7 @@ std::string length_of(std::size_t blocks) {
   return content_length(blocks * block().size());
 }
 
-// About 64 MiB: far more than the kernel's buffers hold.
+// About 64 MiB. The kernel's buffers can grow to hold 36.
 constexpr std::size_t many_blocks = 1024;
 
 class LargeBody : public RouteTest {
@@ -69,7 +69,7 @@ class LargeBody : public RouteTest {
   void expect_flow(const Connection& from, Connection& to, bool in_chunks) {
     const std::size_t memory = penstock->peak_resident_bytes();
     Pump pump(from, many_blocks, in_chunks);
-    EXPECT_LT(pump.blocks_sent_when_stalled(), many_blocks / 2);
+    EXPECT_LT(pump.blocks_sent_when_stalled(), many_blocks * 3 / 4);
     for (std::size_t i = 0; i < many_blocks; ++i) {
       ASSERT_TRUE(to.read_body(block().size()) == block()) << "block " << i;
     }
@@ -269,7 +269,7 @@ TEST_F(WebSocket, OneDirectionFlowsWhileTheOtherIsStalled) {
   auto [client, server, head] = open_tunnel();
   const std::size_t memory = penstock->peak_resident_bytes();
   Pump pump(server, many_blocks);
-  EXPECT_LT(pump.blocks_sent_when_stalled(), many_blocks / 2);
+  EXPECT_LT(pump.blocks_sent_when_stalled(), many_blocks * 3 / 4);
   client.send("ping");
   EXPECT_EQ(server.read_bytes(4), "ping");
   for (std::size_t i = 0; i < many_blocks; ++i) {
