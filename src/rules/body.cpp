@@ -141,7 +141,8 @@ std::optional<BodyFields> BodyFields::parse(const http::Fields& headers, std::st
     return fields;
   }
   const auto type = content_type(headers);
-  if (body.size() > max_size || !type || !add_body(*type, body, fields.root_.children)) {
+  if (body.size() > max_size || !type || !type->reads_as_utf8(body) ||
+      !add_body(*type, body, fields.root_.children)) {
     return std::nullopt;
   }
   return fields;
@@ -152,8 +153,11 @@ void BodyFields::values(std::string_view name, std::vector<std::string_view>& fo
 }
 
 std::vector<std::string> BodyFields::keys(std::string_view name, std::string_view query) const {
+  Form filled = split_urlencoded(query);
+  // An empty one names no account, and a form may well be posted to `/login?email=`.
+  std::erase_if(filled, [](const FormField& field) { return field.value.empty(); });
   Json parameters;
-  add_form(split_urlencoded(query), parameters.children);
+  add_form(filled, parameters.children);
   std::vector<std::string> keys;
   const std::string path = path_of(name);
   const auto add = [&](const Json& value) { keys.push_back(key_of(value)); };

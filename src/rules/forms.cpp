@@ -19,6 +19,11 @@ bool names_utf8(std::string_view charset) {
          base::iequals(charset, "us-ascii");
 }
 
+// Java's clients name it by default.
+bool names_latin1(std::string_view charset) {
+  return base::iequals(charset, "iso-8859-1") || base::iequals(charset, "windows-1252");
+}
+
 bool skip(std::string_view& text, std::string_view prefix) {
   const bool found = text.starts_with(prefix);
   text.remove_prefix(found ? prefix.size() : 0);
@@ -92,7 +97,7 @@ std::optional<HeaderValue> take_part_head(std::string_view& part) {
     auto header = HeaderValue::parse(line);
     if (header && !disposition && base::iequals(name, "Content-Disposition")) {
       disposition = std::move(header);
-    } else if (!header || !is_harmless_part_header(name, *header)) {
+    } else if (!header || !is_harmless_part_header(name, *header) || !header->reads_as_utf8(part)) {
       return std::nullopt;
     }
   }
@@ -101,7 +106,8 @@ std::optional<HeaderValue> take_part_head(std::string_view& part) {
 
 std::optional<FormField> read_part(std::string_view part) {
   auto disposition = take_part_head(part);
-  if (!disposition || disposition->value != "form-data" || !part.ends_with(crlf)) {
+  if (!disposition || disposition->value != "form-data" || disposition->is_latin1 ||
+      !part.ends_with(crlf)) {
     return std::nullopt;
   }
   part.remove_suffix(crlf.size());
@@ -133,13 +139,19 @@ std::optional<HeaderValue> HeaderValue::parse(std::string_view text) {
     const std::string name = base::to_lower(base::take_until(parameter, '='));
     const auto value = read_parameter_value(parameter);
     if (!value || !http::is_token(name) || name.starts_with("charset*") ||
-        (name == "charset" && !names_utf8(*value)) ||
+        (name == "charset" && !names_utf8(*value) && !names_latin1(*value)) ||
         !header.parameters.emplace(name, *value).second) {
       return std::nullopt;
     }
   }
+  header.is_latin1 = names_latin1(header.parameters["charset"]);
   header.parameters.erase("charset");
   return header;
+}
+
+bool HeaderValue::reads_as_utf8(std::string_view content) const {
+  base::TextStore store;
+  return !is_latin1 || is_ascii(http::decode_query_part(content, store));
 }
 
 Form split_urlencoded(std::string_view text) {

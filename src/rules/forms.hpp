@@ -13,9 +13,14 @@ namespace penstock::rules {
 struct HeaderValue {
   std::string value;
   std::map<std::string, std::string_view, std::less<>> parameters;
+  bool is_latin1 = false;
 
-  // Nothing if it is malformed, or names a charset other than UTF-8. That is not kept.
+  // Nothing if it is malformed, or names a charset other than UTF-8 or Latin-1. The charset is not
+  // kept among the parameters.
   static std::optional<HeaderValue> parse(std::string_view text);
+
+  // Whether the content, with any escapes decoded, says the same in its charset as in UTF-8.
+  bool reads_as_utf8(std::string_view content) const;
 };
 
 struct FormField {

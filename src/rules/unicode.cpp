@@ -57,10 +57,6 @@ class UnicodeLocale {
   locale_t previous_;
 };
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-}
-
 void append_folded(std::string& out, std::wint_t character) {
   thread_local Simplifier simplifier;
   const std::wint_t folded = std::towlower(std::towupper(character));
@@ -74,6 +70,10 @@ void append_folded(std::string& out, std::wint_t character) {
 }
 
 }  // namespace
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
 
 bool is_utf8(std::string_view text) {
   for (const char* next = text.begin(); next != text.end();) {

@@ -90,6 +90,16 @@ TEST_F(Actions, AGrpcCallIsRefusedInItsOwnTerms) {
   EXPECT_NEAR(std::stod(reply.fields["grpc-retry-pushback-ms"]), 3'600'000, 60'000);
 }
 
+TEST_F(Actions, TheIetfHeadersDescribeAPassAndARefusal) {
+  start_with(slowly + "limit: 1", "rate_limit_headers: [ietf]\n");
+  const Message passed = pass(get()).response;
+  EXPECT_EQ(passed.fields["RateLimit-Policy"], R"("it";q=1;w=25920000)");
+  EXPECT_THAT(passed.fields["RateLimit"], testing::StartsWith(R"("it";r=0;t=)"));
+  EXPECT_FALSE(passed.fields.has("X-RateLimit-Limit"));
+  const Message refused = ask(get());
+  EXPECT_EQ(refused.fields["RateLimit"], R"("it";r=0;t=)" + refused.fields["Retry-After"]);
+}
+
 const std::string cors =
     "cors: {origins: ['HTTPS://App.test:443/', 'https://*.apps.test'], preflight_limit: 2/300d}\n";
 
@@ -136,6 +146,14 @@ TEST_F(Actions, AnAccountIsCountedWhateverTheAddressOrTheSpelling) {
             429);
   EXPECT_EQ(pass(with_body("POST", "email=bo", form)).response.status, 200);
   EXPECT_EQ(ask(with_body("POST", "email=cy&email=di", form)).status, 400);
+}
+
+TEST_F(Actions, AFieldOfTheBodyCanDeny) {
+  start_with("action: deny, conditions: {method: POST, body._method: delete}");
+  const std::string from_java =
+      "Content-Type: application/x-www-form-urlencoded; charset=ISO-8859-1\r\n";
+  EXPECT_EQ(ask(with_body("POST", "_method=DELETE", from_java)).status, 403);
+  EXPECT_EQ(pass(with_body("POST", "_method=patch", from_java)).request.body, "_method=patch");
 }
 
 TEST_F(Actions, ABodyThatTheRulesReadArrivesWholeHoweverItCame) {

@@ -117,6 +117,20 @@ TEST(Body, WhatUpstreamsCouldReadDifferentlyIsRefused) {
   }
 }
 
+TEST(Body, Latin1IsReadWhileItIsAscii) {
+  const std::string latin1 = "; charset=ISO-8859-1";
+  const auto in_part = [&](const std::string& text) {
+    return part("name=email\r\nContent-Type: text/plain" + latin1, text) + "--edge--";
+  };
+  EXPECT_THAT(field(form + latin1, "email=a%40b"), ElementsAre("a@b"));
+  EXPECT_THAT(field(json + latin1, R"({"email":"a"})"), ElementsAre("a"));
+  EXPECT_THAT(field(multipart, in_part("a")), ElementsAre("a"));
+  EXPECT_FALSE(parse(form + latin1, "email=%C3%A9"));
+  EXPECT_FALSE(parse(json + latin1, R"({"email":"é"})"));
+  EXPECT_FALSE(parse(multipart, in_part("é")));
+  EXPECT_FALSE(parse(multipart + latin1, part("name=email", "é") + "--edge--"));
+}
+
 TEST(Body, AnEmptyBodyOfAnyTypeHasNoFields) {
   EXPECT_THAT(field("image/png", ""), IsEmpty());
   EXPECT_THAT(field(json, ""), IsEmpty());
@@ -136,6 +150,7 @@ TEST(Body, SpellingsOfOneAccountMakeOneKey) {
 TEST(Body, AKeyCountsAQueryParameterOfTheSameName) {
   EXPECT_THAT(keys(form, "email=a", "/?next=/&email=B"), ElementsAre("a", "b"));
   EXPECT_THAT(keys(form, "", "/?email=b"), ElementsAre("b"));
+  EXPECT_THAT(keys(form, "email=a", "/?email="), ElementsAre("a"));
 }
 
 TEST(Body, ItIsAskedForOnlyWhenTheRestOfARuleMatches) {
