@@ -34,6 +34,10 @@ tests:
       - {request: *chat, repeat: 15, expect: {outcome: passed}}
       - {request: *chat, expect: {outcome: limited, rule: tokens-per-minute}}
 
+  - name: an error from the model's server costs no tokens
+    steps:
+      - {request: *chat, response: {status: 500}, repeat: 50, expect: {outcome: passed}}
+
   - name: a user has four streams at a time
     steps:
       - {request: *chat, response: *slow, repeat: 4, expect: {outcome: passed}}

@@ -27,7 +27,7 @@ rules:
 
   # The reserve is charged on entry, and corrected by the answer's own count, even into debt. Of a
   # stream, the last event that has a count gives it. Have the server always send one: without it
-  # the reserve stands, so make that no less than a usual answer.
+  # the reserve stands, so make that no less than a usual answer. An error costs nothing.
   - name: tokens-per-minute
     priority: 10
     conditions: *generate
@@ -36,6 +36,7 @@ rules:
     limit: 60000
     interval: 1m
     cost: &tokens {response_json: usage.total_tokens, reserve: 4000}
+    count_status: 2xx
     continue: true
 
   - name: tokens-per-month
@@ -45,6 +46,7 @@ rules:
     limit: 10000000
     interval: month
     cost: *tokens
+    count_status: 2xx
     continue: true
 
   # A stream holds its place until its last byte.

@@ -50,7 +50,8 @@ tests:
   - name: right passwords count only against the cost of hashing
     steps:
       - {request: *django, response: *right, repeat: 15, expect: {outcome: passed}}
-      - {request: *rails, response: {status: 303}, repeat: 15, expect: {outcome: passed}}
+      - {request: *rails, response: {status: 303}, repeat: 5, expect: {outcome: passed}}
+      - {request: *rails, response: {status: 201}, repeat: 10, expect: {outcome: passed}}
       - {request: *django, expect: {outcome: limited, rule: logins, retry_after: 1}}
 
   - name: guesses in parallel get no more tries
@@ -63,6 +64,7 @@ tests:
       - {request: *verify, response: *wrong, repeat: 5, expect: {outcome: passed}}
       - request: {<<: *verify, ip: 198.51.100.7}
         expect: {outcome: limited, rule: wrong-codes, retry_after: 2h}
+      - {request: {<<: *verify, path: /otp/verify.json}, expect: {outcome: limited}}
       - {request: {<<: *verify, user_id: bob}, expect: {outcome: passed}}
 
   - name: a code cannot be sent or tried before the password
@@ -76,4 +78,5 @@ tests:
       - request: *send
         repeat: 10000
         expect: {outcome: limited, rule: codes-per-user, retry_after: 10m}
+      - {request: {<<: *send, path: /otp/send.json}, expect: {outcome: limited}}
       - {request: {<<: *send, user_id: bob}, expect: {outcome: passed}}

@@ -19,12 +19,14 @@ x-routes:
   # Rails with Devise, whose form has `user[email]`. Rails also routes /users/sign_in.json here.
   rails: &rails {method: POST, path: {starts_with: /users/sign_in}}
   login: &login {any: [*django, *rails]}
-  send: &send {method: POST, path: /otp/send}
-  verify: &verify {method: POST, path: /otp/verify}
+  send: &send {method: POST, path: {starts_with: /otp/send}}
+  verify: &verify {method: POST, path: {starts_with: /otp/verify}}
 
 # Both redirect after a right password. After a wrong one Django shows the form again with 200, and
-# Rails with 422, so a limit that waited for 401 would count nothing.
-x-failures: &failures {not: [302, 303]}
+# Rails with 422, so a limit that waited for 401 would count nothing. Devise says 201 to a
+# right password in JSON. If your application redirects after a wrong password or code too, as that
+# of Rails's authentication generator does, remove `count_status` below, or no guess is counted.
+x-failures: &failures {not: [201, 302, 303]}
 
 x-per-account: &per-account
   strategy: token_bucket
