@@ -75,7 +75,8 @@ FieldId field_id(std::string_view name) {
 }
 
 bool same_cgi_name(std::string_view a, std::string_view b) {
-  const auto fold = [](char c) { return c == '_' ? '-' : base::to_lower(c); };
+  // PHP turns a dot into an underscore too, and lighttpd every sign.
+  const auto fold = [](char c) { return base::is_alphanumeric(c) ? base::to_lower(c) : '-'; };
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [&](char x, char y) { return fold(x) == fold(y); });
 }

@@ -93,7 +93,7 @@ std::string_view encode_id(std::string_view id, base::TextStore& store) {
 
 std::string_view find_cookie(const http::Fields& fields, std::string_view cookie) {
   std::string_view found;
-  http::for_each_cookie(fields, [&](std::string_view name, std::string_view value) {
+  http::for_each_cookie_as_sent(fields, [&](std::string_view name, std::string_view value) {
     found = name == cookie ? value : found;
   });
   return found;
@@ -101,7 +101,7 @@ std::string_view find_cookie(const http::Fields& fields, std::string_view cookie
 
 std::string_view find_token(const JwtSettings& settings, const http::Fields& fields) {
   if (settings.cookie) {
-    return find_cookie(fields, *settings.cookie);
+    return http::unquoted_cookie(find_cookie(fields, *settings.cookie));
   }
   return settings.header ? with_or_without_bearer(fields, *settings.header)
                          : authorization_bearer(fields);

@@ -204,6 +204,26 @@ TEST_F(Lookup, ASessionIsLookedUpOnceAndItsUserLimited) {
   EXPECT_EQ(application.connections_accepted(), 1);
 }
 
+TEST_F(Lookup, ACookieIsAskedAboutAsItWasSent) {
+  application.listen();
+  start_lookup("timeout: 15s");
+  // Python's servers read escapes only within the quotes, so these are two sessions.
+  for (const auto& [cookie, user] : {std::pair(R"(a\054b)", "ann"), {R"("a\054b")", "bo"}}) {
+    Connection client = visit(cookie);
+    const Message question = application.serve(ok("", "X-User-Id: " + std::string(user) + "\r\n"));
+    EXPECT_EQ(question.fields["Cookie"], "sid=" + std::string(cookie));
+    EXPECT_EQ(finish(client), user);
+  }
+}
+
+TEST_F(Lookup, NoSpellingOfTheForwardedHeaderComesFromAClient) {
+  start_lookup("timeout: 15s");
+  const Message request = pass(get("/", "X.User: root\r\nx~user: root\r\nX1User: a\r\n")).request;
+  EXPECT_FALSE(request.fields.has("X.User"));
+  EXPECT_FALSE(request.fields.has("x~user"));
+  EXPECT_TRUE(request.fields.has("X1User"));
+}
+
 TEST_F(Lookup, ASlowAnswerHoldsUpNobodyElseAndItsClientMayLeave) {
   application.listen();
   start_lookup("timeout: 15s");
