@@ -14,19 +14,12 @@ local NUMBERS_PER_MS = 256
 
 -- Set by the call.
 local now, lease, caller, last_number
-local changed_keys, woken = {}, {}
-
-local function touch(key)
-  if not key.changed then
-    key.changed = true
-    changed_keys[#changed_keys + 1] = key
-  end
-end
+local woken = {}
 
 local function keep(c, s)
   local key = c.key
   key.time, key.used, key.carried, key.interval = s.time, s.used, s.carried, c.quota.interval
-  touch(key)
+  key.changed = true
 end
 
 local function member(kind, c)
@@ -34,7 +27,7 @@ local function member(kind, c)
 end
 
 local function take_lease(c, kind, band)
-  touch(c.key)
+  c.key.changed = true
   c.key.leased = max(c.key.leased, now + lease)
   call('ZADD', c.key.annex, band + now + lease, member(kind, c))
 end
@@ -80,12 +73,13 @@ end
 
 -- Makes `s` the key's state at a time.
 local function read(s, key, quota, time)
-  s.time, s.used, s.carried = key.time, key.used, key.carried
+  local since = key.time
+  s.time, s.used, s.carried = since, key.used, key.carried
   if quota.refills and s.carried ~= 0 and key.interval ~= quota.interval then
     local fraction = divide(s.carried, 2 ^ 40, key.interval - 1, key.interval)
     s.carried = divide(fraction, quota.interval, 0, 2 ^ 40)
   end
-  quota.strategy.advance(s, max(time, key.time))
+  quota.strategy.advance(s, time > since and time or since)
   return s
 end
 
@@ -102,13 +96,6 @@ local function open(c)
   c.load = load(c)
   -- A dry run of a leaky bucket holds nobody, so its load stands for those that would be waiting.
   c.room = quota.leaks and (c.binding and 0 or quota.capacity * c.cost) or quota.capacity - c.cost
-end
-
-local function time_at_load(c, target)
-  if c.load <= target then
-    return c.time
-  end
-  return target < 0 and END_OF_TIME or c.quota.strategy.falls_to(c, target)
 end
 
 local function score(c)
@@ -269,7 +256,7 @@ local function penalise(c)
   local pending = c.quota.concurrent and 0 or count_holds(c.key) * c.cost
   if pending == 0 or c.load - pending > c.room then
     c.key.banned = c.time + c.quota.ban
-    touch(c.key)
+    c.key.changed = true
   end
 end
 
@@ -298,20 +285,27 @@ local function first_safe_retry(c)
   return quota.strategy.turn_after(c, c.cost, served) - quota.timeout
 end
 
-local function estimate(c, target)
-  if c.quota.concurrent and c.load > target then
+local function time_at_load(c, target)
+  if c.load <= target then
+    return c.time
+  elseif c.quota.concurrent then
     return c.time + CONCURRENCY_RETRY
   end
-  return time_at_load(c, target)
+  return target < 0 and END_OF_TIME or c.quota.strategy.falls_to(c, target)
 end
 
 -- Keeps the key until it equals a new one, under the quota of today. Returns when its load is gone.
 local function close(c)
-  local key, empty_at = c.key, estimate(c, 0)
-  local needed = max(empty_at, key.banned, key.leased)
+  local key, empty_at = c.key, time_at_load(c, 0)
+  local needed = empty_at
+  if key.annex then
+    needed = max(empty_at, key.leased)
+  end
+  if key.banned > needed then
+    needed = key.banned
+  end
   if key.changed or needed > max(key.expires, c.time) then
-    key.expires = needed
-    touch(key)
+    key.expires, key.changed = needed, true
   end
   return empty_at
 end
@@ -324,7 +318,7 @@ local function report(c, standing)
   if standing == WAITS then
     wait = max(next_look(c) - c.time, 1)
   elseif standing == REFUSES then
-    wait = max(estimate(c, c.room) - c.time, banned - c.time, 1)
+    wait = max(time_at_load(c, c.room) - c.time, banned - c.time, 1)
     if c.waiters ~= 0 and not quota.concurrent then
       wait = max(wait, first_safe_retry(c) - c.time)
     end
@@ -338,7 +332,7 @@ local function report(c, standing)
       reset = now_or_when(owing, 0)
     end
   end
-  local remaining = max(quota.capacity - taken, 0)
+  local remaining = taken < quota.capacity and quota.capacity - taken or 0
   if banned > c.time then
     remaining, reset = 0, max(reset, banned)
   end

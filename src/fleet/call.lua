@@ -47,7 +47,7 @@ if too_late ~= 0 and now > too_late then
 end
 
 local function save_clock()
-  call('SET', KEYS[1], pack(CLOCK, reading, lead, last_number), 'PX', CLOCK_LIFE)
+  call('PSETEX', KEYS[1], CLOCK_LIFE, pack(CLOCK, reading, lead, last_number))
 end
 
 -- A store that is full or read-only refuses only a script's first write, which this is.
@@ -57,7 +57,7 @@ local saved_number = last_number
 -- A batch whose fate is unknown is sent again, and must count once.
 local is_repeat = receipt ~= 0 and stored[2] == pack('<d', receipt)
 if receipt ~= 0 then
-  call('SET', KEYS[2], pack('<d', receipt), 'PX', RECEIPT_LIFE)
+  call('PSETEX', KEYS[2], RECEIPT_LIFE, pack('<d', receipt))
 end
 
 local function read_quotas(rows)
@@ -89,15 +89,15 @@ local function key_at(index)
       time, used, carried, interval, banned, leased, expires = unpack_row(STATE, value)
     end
     key = {
-      name = name, time = time, used = used, carried = carried, interval = interval,
-      banned = banned, leased = leased, expires = expires, changed = false,
+      time = time, used = used, carried = carried, interval = interval, banned = banned,
+      leased = leased, expires = expires, changed = false,
     }
     keys[name] = key
   end
   return key
 end
 
-local answers = {}
+local answers, answered = {}, 0
 
 -- All the limits of one request that are in this group, as in limit/stack.cpp.
 local function hear(claims, height, charges)
@@ -135,7 +135,8 @@ local function hear(claims, height, charges)
       standing = CHARGED
       charge(c)
     end
-    answers[#answers + 1] = report(c, standing)
+    answered = answered + 1
+    answers[answered] = report(c, standing)
   end
 end
 
@@ -161,7 +162,8 @@ local function run(orders)
       if kind == CHARGE or kind == INSPECT then
         hear(claims, height, kind == CHARGE)
       elseif kind == SHOW or kind == RESET then
-        answers[#answers + 1] = examine(c, kind == RESET)
+        answered = answered + 1
+        answers[answered] = examine(c, kind == RESET)
       elseif not is_repeat then
         open(c)
         amendments[kind](c)
@@ -172,18 +174,24 @@ local function run(orders)
   end
 end
 
+local lives = {}
+local function save(name, key)
+  local expires = key.expires
+  local life = lives[expires] or string.format('%d', max(expires - now, 0) + margin)
+  lives[expires] = life
+  if key.annex then
+    call('PEXPIRE', key.annex, life)
+  end
+  call('PSETEX', name, life,
+    pack(STATE, key.time, key.used, key.carried, key.interval, key.banned, key.leased, expires))
+end
+
 -- There is no rollback, so whatever was written gets its expiry even after an error.
 local succeeded, problem = pcall(run, ARGV[3])
-local life, life_text
-for _, key in ipairs(changed_keys) do
-  if life ~= key.expires then
-    life, life_text = key.expires, string.format('%d', max(key.expires - now, 0) + margin)
+for name, key in pairs(keys) do
+  if key.changed then
+    save(name, key)
   end
-  if key.annex then
-    call('PEXPIRE', key.annex, life_text)
-  end
-  call('SET', key.name, pack(STATE, key.time, key.used, key.carried, key.interval, key.banned,
-    key.leased, key.expires), 'PX', life_text)
 end
 if last_number ~= saved_number then
   save_clock()

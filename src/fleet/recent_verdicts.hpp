@@ -14,8 +14,8 @@ namespace penstock::fleet {
 class RecentVerdicts {
  public:
   struct Entry {
-    std::uint64_t digest = 0;
     std::int64_t cost = 0;
+    base::Instant refused_since;
     base::Instant given;
     base::Instant until;
     limit::Verdict verdict;
@@ -30,31 +30,40 @@ class RecentVerdicts {
   };
 
   Entry* find(std::uint64_t digest, std::int64_t cost, base::Instant now) {
-    Entry& entry = place_of(digest);
-    return entry.digest == digest && entry.cost == cost && now < entry.until ? &entry : nullptr;
+    Entry& entry = entries_[digest % size];
+    return has(digest) && entry.cost == cost && now < entry.until ? &entry : nullptr;
   }
 
-  // A refusal's `life` must not be longer than its wait.
+  // A refusal's `life` must not be longer than its wait. It is kept for no longer than the key has
+  // been refused already, since a first one may be due to charges that are about to be given back.
   void keep(std::uint64_t digest, const limit::Claim& claim, base::Duration life,
             base::Instant now) {
-    const Entry* const old = find(digest, claim.cost, now);
-    const int doubts = old != nullptr ? old->doubts : 0;
-    place_of(digest) = {digest, claim.cost, now, now + life, claim.verdict, doubts};
+    Entry& entry = entries_[digest % size];
+    const bool goes_on = has(digest) && entry.verdict.refuses() && now < entry.until + life;
+    const base::Instant since = goes_on ? entry.refused_since : now;
+    if (claim.verdict.refuses()) {
+      life = std::min(life, now - since + base::Duration(1));
+    }
+    const int doubts = has(digest) && now < entry.until ? entry.doubts : 0;
+    digests_[digest % size] = digest;
+    entry = {claim.cost, since, now, now + life, claim.verdict, doubts};
   }
 
   void forget(std::uint64_t digest) {
-    if (Entry& entry = place_of(digest); entry.digest == digest) {
-      entry = {};
+    if (has(digest)) {
+      digests_[digest % size] = 0;
     }
   }
 
-  void clear() { std::ranges::fill(entries_, Entry{}); }
+  void clear() { std::ranges::fill(digests_, 0); }
 
  private:
   static constexpr std::size_t size = 4096;
 
-  Entry& place_of(std::uint64_t digest) { return entries_[digest % size]; }
+  bool has(std::uint64_t digest) const { return digests_[digest % size] == digest; }
 
+  // Apart from the entries, so that a key that is not there costs no cache miss.
+  std::vector<std::uint64_t> digests_ = std::vector<std::uint64_t>(size);
   std::vector<Entry> entries_{size};
 };
 

@@ -10,7 +10,7 @@ local secret = redis.call('GET', KEYS[1])
 if not secret or #secret ~= #ARGV[1] then
   secret = ARGV[1]
 end
-redis.call('SET', KEYS[1], secret, 'PX', SECRET_LIFE)
+redis.call('PSETEX', KEYS[1], SECRET_LIFE, secret)
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)

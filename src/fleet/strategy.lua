@@ -1,5 +1,6 @@
 -- The strategies of limit/strategy.cpp, which explains them. Each works on a state `s` with the
--- fields quota, time, used and carried. All numbers are whole, and below 2^53.
+-- fields quota, time, used and carried. All numbers are whole, and below 2^53. The path of a
+-- plain charge avoids floor, min and max, which cost as much as a dozen operators each.
 
 local call, pack, unpack_row = redis.call, struct.pack, struct.unpack
 local floor, min, max = math.floor, math.min, math.max
@@ -18,7 +19,8 @@ local function divide(a, b, extra, c)
     end
   end
   rest = rest + extra
-  return quotient + floor(rest / c), rest % c
+  local remainder = rest % c
+  return quotient + (rest - remainder) / c, remainder
 end
 
 -- Years begin in March here, so that the leap day is the last. The calendar repeats in 400 of them.
@@ -55,7 +57,8 @@ local function after_intervals(time, interval, count)
 end
 
 local function count(s, cost)
-  s.used = min(s.used + cost, MAX_USED)
+  local used = s.used + cost
+  s.used = used < MAX_USED and used or MAX_USED
 end
 
 local function turn_in_windows(s, cost, ahead)
@@ -135,7 +138,11 @@ local function bucket()
 
   function strategy.advance(s, now)
     local tokens, drops = divide(now - s.time, s.quota.limit, s.carried, s.quota.interval)
-    s.time, s.used, s.carried = now, max(s.used - tokens, 0), tokens < s.used and drops or 0
+    if tokens < s.used then
+      s.time, s.used, s.carried = now, s.used - tokens, drops
+    else
+      s.time, s.used, s.carried = now, 0, 0
+    end
   end
 
   function strategy.falls_to(s, target)

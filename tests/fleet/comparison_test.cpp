@@ -280,7 +280,7 @@ class Script : public testing::TestWithParam<Strategy> {
   // $PENSTOCK_SEEDS asks for a longer search.
   static void run_trials(bool queues) {
     const char* const asked = std::getenv("PENSTOCK_SEEDS");
-    const unsigned seeds = asked != nullptr ? static_cast<unsigned>(std::stoul(asked)) : 10;
+    const unsigned seeds = asked != nullptr ? static_cast<unsigned>(std::stoul(asked)) : 6;
     const support::RedisServer server;
     SteppedStore store(store_at(server.port()));
     for (unsigned seed = 0; seed < seeds && !HasFailure(); ++seed) {

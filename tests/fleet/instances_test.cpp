@@ -271,6 +271,21 @@ TEST_F(Instances, AClientThatHasFinishedSendingIsStillAnswered) {
   EXPECT_EQ(client.read().status, 200);
 }
 
+TEST_F(Instances, TlsAndAUserWithOnlyTheDocumentedCommandsAreEnough) {
+  const RedisServer server(
+      {.settings = "user limits on >word ~penstock:* +eval +evalsha +time +get +mget +psetex +pttl "
+                   "+pexpire +@sortedset +@hash\n",
+       .tls = true});
+  start(2,
+        fmt::format("{{redis: 'rediss://limits:word@127.0.0.1:{}', tls: {{ca_file: '{}'}}, "
+                    "timeout: 10s}}",
+                    server.tls_port(), server.certificate_file()),
+        all_kinds);
+  upstream.serve_all();
+  EXPECT_TRUE(is_shared("a"));
+  EXPECT_EQ(occurrences(programs[0].errors(), began), 0U);
+}
+
 // Later releases must find the counters of this one.
 TEST_F(Instances, AKeyOfVersionOneHasAFixedNameAndLayout) {
   const RedisServer server;

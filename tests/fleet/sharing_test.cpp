@@ -39,7 +39,7 @@ class Sharing : public testing::Test {
 
 TEST_F(Sharing, TheDecisionsOfOneTurnTravelInOneCallWithOneWriteForEachKey) {
   World world({two_a_minute}, &here);
-  const int writes = calls_of(server, "set");
+  const int writes = calls_of(server, "psetex");
   here.step(world.now, [&] {
     for (std::uint64_t i = 0; i < 300; ++i) {
       world.prepare({{.key = 1 + i % 100}}, &here.unstepped()).stack.charge(world.keys, world.now);
@@ -48,7 +48,7 @@ TEST_F(Sharing, TheDecisionsOfOneTurnTravelInOneCallWithOneWriteForEachKey) {
   EXPECT_EQ(batches(), 1);
   EXPECT_EQ(here.figures().calls, 1U);
   EXPECT_EQ(here.figures().decisions, 300U);
-  EXPECT_LT(calls_of(server, "set") - writes, 150);
+  EXPECT_LT(calls_of(server, "psetex") - writes, 150);
   here.step(world.now, [&] {
     world.pass(0ms);
     EXPECT_EQ(std::ranges::count(world.requests, Ruling::charged, &Request::ruling), 200);
@@ -58,12 +58,27 @@ TEST_F(Sharing, TheDecisionsOfOneTurnTravelInOneCallWithOneWriteForEachKey) {
 
 TEST_F(Sharing, AFloodFromARefusedKeyReachesTheStoreOnceASecond) {
   World world({two_a_minute}, &here);
-  for (int i = 0; i < 200; ++i) {
-    EXPECT_EQ(world.admits(), i < 2);
-    world.pass(10ms);
-  }
-  EXPECT_EQ(batches(), 4);
-  EXPECT_EQ(world.requests.back().verdict().wait, 1min - 1990ms);
+  const auto flood_for = [&](base::Duration time) {
+    for (const base::Instant end = world.now + time; world.now < end; world.pass(20ms)) {
+      world.send();
+    }
+  };
+  flood_for(2s);
+  const int before = batches();
+  flood_for(3s);
+  EXPECT_EQ(batches() - before, 3);
+  EXPECT_EQ(std::ranges::count(world.requests, Ruling::charged, &Request::ruling), 2);
+  EXPECT_EQ(world.requests.back().verdict().wait, 1min - 4980ms);
+}
+
+TEST_F(Sharing, AFirstRefusalDoesNotOutlastARefundOnAnotherInstance) {
+  World first({two_a_minute}, &here);
+  World second({two_a_minute}, &there);
+  Request& request = first.send({{.cost = 2}});
+  EXPECT_FALSE(second.admits());
+  first.end(request, true);
+  second.pass(1ms);
+  EXPECT_TRUE(second.admits());
 }
 
 TEST_F(Sharing, AFloodCannotReachTheStoreByVaryingAnotherKey) {
@@ -256,6 +271,26 @@ TEST_F(Sharing, AClockThatStepsBackNeitherGrantsQuotaNorLocksAnyoneOut) {
   EXPECT_EQ(after.send().verdict().wait, 10s);
   after.pass(10200ms);
   EXPECT_TRUE(after.admits());
+}
+
+TEST_F(Sharing, ASettlementThatTimesOutAndRunsLateIsNotCountedAgainWhenItIsResent) {
+  config::Store hasty = store_at(server.port());
+  hasty.timeout = 1s;
+  here.join(hasty);
+  const Quota quota{.limit = 10, .interval = 1min};
+  World first({quota}, &here);
+  World second({quota}, &there);
+  Request& request = first.send({{.provisional = true}});
+  server.pause();
+  {
+    const std::jthread healer([&, before = here.figures().failures] {
+      support::wait_until("the timeout", [&] { return here.figures().failures > before; });
+      server.resume();
+    });
+    request.stack.settle(first.keys, request.stack.claims()[0], 4, first.now);
+  }
+  EXPECT_GE(batches(), 3);
+  EXPECT_EQ(second.send().verdict().remaining, 5);
 }
 
 TEST_F(Sharing, WhatWasSpentWhileTheStoreRefusedWritesIsWrittenBackUnlessItHasFaded) {
