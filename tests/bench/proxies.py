@@ -60,6 +60,7 @@ def _first_line(*command: str) -> str:
 class Penstock:
     program: Path
     access_log: bool = False
+    store: dict[str, str] | None = None
 
     @property
     def name(self) -> str:
@@ -80,6 +81,8 @@ class Penstock:
             "state_dir": str(site.folder / "state"),
             "rules": self._rules(policy, site),
         }
+        if self.store:
+            settings["store"] = self.store
         if policy.pem:
             tls = {"cert_file": str(policy.pem), "key_file": str(policy.pem)}
             settings["listen"] = {"address": settings["listen"], "tls": tls}
@@ -147,8 +150,7 @@ class Nginx:
         ])
         return ["nginx", "-p", str(site.folder), "-c", config]
 
-    @staticmethod
-    def _server(policy: Policy, site: Site) -> Iterable[str]:
+    def _server(self, policy: Policy, site: Site) -> Iterable[str]:
         routes = ROUTES if policy.firewall else ("/",)
         for n in range(len(routes)):
             yield (f"limit_req_zone $binary_remote_addr zone=route{n}:{400 // len(routes)}m"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+import shared
 from load import Traffic
 from policy import Policy, mint_certificate, mint_users
 from proxies import Penstock, Proxy
@@ -89,6 +90,8 @@ WORKLOADS = (
              "200 route limits, 10,000 denied ranges, 50 denied agents, a million clients",
              lambda on: on.race(FIREWALL, CROWD), target=2),
     Workload("jwt", "policy, by user id, with 2,000 RS256 tokens", _jwt, target=3),
+    Workload("shared", "one limit in Redis, whose CPU counts too, with 20,000 clients",
+             lambda on: Result(*shared.race(on.rig, on.penstock)), target=3),
     Workload("h2", "TLS and HTTP/2, on 16 connections of 16 streams", _h2, target=1.25),
     Workload("churn", "a new connection for each request",
              lambda on: on.race(Policy(), Traffic(keep_alive=False)), target=1.1),
