@@ -7,4 +7,8 @@ export default [
   js.configs.recommended,
   { ignores: ["src/**"], languageOptions: { globals: globals.node } },
   { files: ["src/**"], languageOptions: { globals: globals.browser, sourceType: "script" } },
+  {
+    files: ["src/admin/dashboard/**"],
+    languageOptions: { globals: { Chart: "readonly" }, sourceType: "module" },
+  },
 ];
