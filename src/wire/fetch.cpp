@@ -15,14 +15,23 @@ using net::Io;
 // One try at one address, on a loop of its own.
 class Attempt final : private net::Watcher {
  public:
-  Attempt(const http::Url& url, std::uint64_t largest_body) : limits_{.body_size = largest_body} {
+  Attempt(const http::Url& url, std::uint64_t largest_body, const Sent& sent) : limits_{.body_size = largest_body} {
     http::RequestHead head;
-    head.method = "GET";
+    head.method = sent.method;
     head.target = url.target;
     head.fields.add("User-Agent", "penstock");
     head.fields.add("Accept", "application/json, */*");
     head.fields.add("Connection", "close");
+    for (const http::OwnedField& field : sent.fields) {
+      head.fields.add(field.name, field.value);
+    }
+    head.has_body = !sent.body.empty();
+    if (sent.method != "GET") {
+      head.content_length = sent.body.size();
+    }
     write_request_head(channel_.output(), head, url.authority());
+    channel_.output().append(sent.body);
+    size_ = channel_.output().size();
     duplex_.attach(channel_);
     duplex_.reader().start(limits_);
   }
@@ -40,6 +49,8 @@ class Attempt final : private net::Watcher {
     }
     return std::move(fetched_);
   }
+
+  bool has_sent_anything() { return channel_.output().size() != size_; }
 
  private:
   void on_ready() override {
@@ -80,21 +91,25 @@ class Attempt final : private net::Watcher {
   net::Loop loop_;
   net::Channel channel_;
   Http1Duplex<http::ResponseHead> duplex_;
+  std::size_t size_ = 0;
   Fetched fetched_;
   Io result_ = Io::blocked;
 };
 
 }  // namespace
 
-Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body) {
+Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body, const Sent& sent) {
   const net::Resolution resolution = net::resolve(url.server);
   std::string cause = resolution.error;
   for (const net::Endpoint& endpoint : resolution.endpoints) {
+    Attempt attempt(url, largest_body, sent);
     try {
-      return Attempt(url, largest_body)
-          .run(endpoint, url.secure ? net::TlsClient().session_for(url.server.host) : nullptr,
+      return attempt.run(endpoint, url.secure ? net::TlsClient().session_for(url.server.host) : nullptr,
                timeout);
     } catch (const base::Error& error) {
+      if (sent.method != "GET" && attempt.has_sent_anything()) {
+        throw;
+      }
       // That one family has no listener says less than how the other failed.
       if (cause.empty() || cause == std::system_category().message(ECONNREFUSED)) {
         cause = error.what();

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "penstock/base/time.hpp"
 #include "penstock/http/authority.hpp"
+#include "penstock/http/fields.hpp"
 
 namespace penstock::wire {
 
@@ -13,8 +15,16 @@ struct Fetched {
   std::string body;
 };
 
-// A GET that blocks its thread. HTTPS is verified, and redirects are not followed. `timeout` is
-// for each of the host's addresses. Throws base::Error with the cause.
-Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body);
+struct Sent {
+  std::string method = "GET";
+  std::vector<http::OwnedField> fields;
+  std::string body;
+};
+
+// A request that blocks its thread. HTTPS is verified, and redirects are not followed. `timeout` is
+// for each of the host's addresses. Only a GET goes to another once one has
+// been reached. Throws base::Error with the cause.
+Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body,
+ const Sent& sent = {});
 
 }  // namespace penstock::wire
