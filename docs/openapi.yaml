@@ -330,7 +330,7 @@ components:
           line: {type: integer, description: From 1. Zero for the whole file.}
           column: {type: integer}
           message: {type: string}
-          suggestion: {type: [string, "null"]}
+          suggestion: {type: string}
           text: {type: string, description: "All of it as `check` prints it, with the line and a caret."}
 
     Timeline:

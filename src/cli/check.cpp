@@ -1,12 +1,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "commands.hpp"
 #include "config_file.hpp"
+#include "findings.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/daemon/system_environment.hpp"
 #include "penstock/engine/policy.hpp"
@@ -34,9 +33,8 @@ int check_command(const Options& options) {
   }
 
   if (options.json) {
-    const boost::json::object report{
-        {"ok", ok}, {"rules", rules}, {"diagnostics", to_json(loaded.diagnostics)}};
-    fmt::print("{}\n", serialize(report));
+    print_json(admin::Json::object(
+        {{"ok", ok}, {"rules", rules}, {"diagnostics", admin::to_json(loaded.diagnostics)}}));
   } else {
     print_diagnostics(loaded.diagnostics);
     const std::string and_warnings = warnings > 0 ? ", " + counted(warnings, "warning") : "";

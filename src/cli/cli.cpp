@@ -11,6 +11,8 @@
 namespace penstock::cli {
 namespace {
 
+constexpr int most_key_parts = 64;
+
 class CommandLine {
  public:
   CommandLine() {
@@ -45,13 +47,17 @@ class CommandLine {
     add_replay();
     add_api_key();
 
-    CLI::App& health = add("health", "Ask the running daemon whether it is ready", health_command);
-    add_config(health);
-    health.add_option("--admin", options_.admin, "Default: the config's admin address")
-        ->type_name("ADDR");
-    add_json(health);
+    add_daemon_commands();
+    add_keys();
+    add_blocks();
 
-    add_listen(add("demo", "Run example rules in front of a built-in sample API", demo_command));
+    CLI::App& demo =
+        add("demo", "Run example rules in front of a built-in sample API", demo_command);
+    add_listen(demo);
+    demo.add_option("--admin", options_.admin, "Default: $PENSTOCK_ADMIN, else 127.0.0.1:9180")
+        ->type_name("ADDR");
+    demo.add_flag("--traffic", options_.traffic,
+                  "Send sample requests from made-up clients, for the dashboard to show");
     add("schema", "Print the config's JSON Schema, for editors", schema_command);
     add_reference_commands(app_);
   }
@@ -73,9 +79,69 @@ class CommandLine {
   using Command = int (*)(const Options&);
 
   CLI::App& add(const char* name, const char* description, Command command) {
-    return *app_.add_subcommand(name, description)->callback([this, command] {
+    return add(app_, name, description, command);
+  }
+
+  CLI::App& add(CLI::App& parent, const char* name, const char* description, Command command) {
+    return *parent.add_subcommand(name, description)->callback([this, command] {
       command_ = command;
     });
+  }
+
+  // Makes it one that talks to the running daemon.
+  CLI::App& remote(CLI::App& command) {
+    add_config(command);
+    command.add_option("--admin", options_.admin, "Default: the config's admin address")
+        ->type_name("ADDR");
+    add_json(command);
+    return command;
+  }
+
+  void add_daemon_commands() {
+    remote(add("health", "Ask the running daemon whether it is ready", health_command));
+    remote(add("status", "Show how the running daemon and its rules stand", status_command));
+    remote(add("reload", "Reload the config, and print the changes or the errors", reload_command));
+    remote(add("dashboard", "Print a link that logs in to the dashboard", dashboard_command));
+  }
+
+  void add_keys() {
+    CLI::App& keys = *app_.add_subcommand("keys", "Show or reset one client's quota");
+    keys.require_subcommand(1);
+    for (CLI::App* command :
+         {&add(keys, "show", "Show what is left, and charge nothing", show_key_command),
+          &add(keys, "reset", "Forget what was used, and lift any ban", reset_key_command)}) {
+      command->add_option("RULE", options_.rule, "The name of a rate limit")->required();
+      // One value of many words, since CLI11 would split the `[a,b]` in an ordinary list.
+      command
+          ->add_option("KEY", options_.key,
+                       "An address, a user id, a header's value: one for each part of limit_by")
+          ->type_size(most_key_parts)
+          ->expected(1)
+          ->allow_extra_args(false)
+          ->take_all()
+          ->option_text("TEXT ...");
+      remote(*command);
+    }
+  }
+
+  void add_blocks() {
+    CLI::App& block =
+        add("block", "Block an address, a range or a user, ahead of all rules", block_command);
+    add_subject(block);
+    block.add_option("--for", options_.duration, "How long, such as 15m or 7d. Default: 1h")
+        ->type_name("TIME");
+    remote(block);
+    CLI::App& unblock = add("unblock", "Lift a block", unblock_command);
+    add_subject(unblock);
+    remote(unblock);
+    remote(add("blocks", "List the blocks in force", blocks_command));
+  }
+
+  void add_subject(CLI::App& command) {
+    CLI::Option* ip = command.add_option("IP", options_.ip, "An address, or a CIDR range");
+    command.add_option("--user", options_.user, "A user, in place of IP")
+        ->type_name("ID")
+        ->excludes(ip);
   }
 
   void add_explain() {

@@ -42,6 +42,12 @@ struct Options {
   std::string against;
   std::string html;
   std::size_t window = 100'000;
+  // A limit and the parts of one of its keys.
+  std::string rule;
+  std::vector<std::string> key;
+  // Of a block, which is of `ip` or `user`.
+  std::string duration = "1h";
+  bool traffic = false;
   bool strict = false;
   bool json = false;
 };
@@ -49,6 +55,14 @@ struct Options {
 int run_command(const Options& options);
 int demo_command(const Options& options);
 int health_command(const Options& options);
+int status_command(const Options& options);
+int reload_command(const Options& options);
+int dashboard_command(const Options& options);
+int show_key_command(const Options& options);
+int reset_key_command(const Options& options);
+int block_command(const Options& options);
+int unblock_command(const Options& options);
+int blocks_command(const Options& options);
 int check_command(const Options& options);
 int test_command(const Options& options);
 int explain_command(const Options& options);

@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "penstock/base/error.hpp"
@@ -43,20 +42,6 @@ void print_diagnostics(std::span<const config::Diagnostic> diagnostics) {
   for (const config::Diagnostic& diagnostic : diagnostics) {
     fmt::print(stderr, "{}", to_string(diagnostic));
   }
-}
-
-boost::json::array to_json(std::span<const config::Diagnostic> diagnostics) {
-  using Severity = config::Diagnostic::Severity;
-  boost::json::array list;
-  for (const config::Diagnostic& each : diagnostics) {
-    list.push_back({{"severity", each.severity == Severity::error ? "error" : "warning"},
-                    {"file", each.file},
-                    {"line", each.line},
-                    {"column", each.column},
-                    {"message", each.message},
-                    {"suggestion", each.suggestion}});
-  }
-  return list;
 }
 
 }  // namespace penstock::cli

@@ -5,8 +5,6 @@
 #include <span>
 #include <string>
 
-#include <boost/json/array.hpp>
-
 #include "penstock/config/loader.hpp"
 
 namespace penstock::cli {
@@ -18,6 +16,5 @@ std::filesystem::path require_config(const std::string& option);
 
 // To standard error.
 void print_diagnostics(std::span<const config::Diagnostic> diagnostics);
-boost::json::array to_json(std::span<const config::Diagnostic> diagnostics);
 
 }  // namespace penstock::cli

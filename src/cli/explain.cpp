@@ -2,18 +2,16 @@
 #include <chrono>
 #include <cstdio>
 
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "commands.hpp"
 #include "config_file.hpp"
 #include "findings.hpp"
+#include "penstock/admin/sample_request.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/daemon/jwks_download.hpp"
 #include "penstock/daemon/system_environment.hpp"
 #include "penstock/simulate/explanation.hpp"
-#include "sample_request.hpp"
 
 namespace penstock::cli {
 namespace {
@@ -22,25 +20,14 @@ using base::printable;
 
 constexpr std::size_t widest_name_column = 32;
 
-// What a config takes from a variable may be secret, so this notes the values.
-class WatchedEnvironment final : public daemon::SystemEnvironment {
- public:
-  std::optional<std::string> variable(const std::string& name) override {
-    auto value = SystemEnvironment::variable(name);
-    if (value && !base::trim(*value).empty()) {
-      const std::string_view used = base::trim(*value);
-      if (std::ranges::find(values_, used) == values_.end()) {
-        values_.emplace_back(used);
-      }
-    }
-    return value;
+config::SampleRequest sample_request(const Options& options) {
+  try {
+    return admin::sample_request({options.method, options.url, options.headers, options.data,
+                                  options.ip, options.user, options.claims});
+  } catch (const base::Error& error) {
+    throw Misuse(error.what());
   }
-
-  std::span<const std::string> values() const { return values_; }
-
- private:
-  std::vector<std::string> values_;
-};
+}
 
 std::shared_ptr<const identity::KeySet> fetch_keys(const http::Url& url) {
   try {
@@ -75,46 +62,17 @@ void print_explanation(const simulate::Explanation& explanation) {
   fmt::print("verdict  {}\n", describe(explanation.verdict));
 }
 
-// A decoded path may be any bytes, which Boost.JSON would write as they are.
-std::string json_text(const std::optional<std::string>& text) {
-  std::string out;
-  if (text) {
-    base::append_json_string(out, *text);
-  }
-  return text ? out : "null";
-}
-
-std::string fact_json(const simulate::Fact& fact) {
-  return fmt::format(R"({{"value":{},"why":{}}})", json_text(fact.value), json_text(fact.why));
-}
-
-void print_json(const simulate::Explanation& explanation,
-                std::span<const config::Diagnostic> diagnostics) {
-  std::string rules;
-  for (const simulate::RuleStanding& rule : explanation.rules) {
-    rules += fmt::format(R"({}{{"name":{},"priority":{},"standing":"{}","why":{}}})",
-                         rules.empty() ? "" : ",", json_text(rule.name), rule.priority,
-                         to_string(rule.standing), json_text(rule.why));
-  }
-  fmt::print(R"({{"ok":true,"client":{},"user":{},"path":{},"rules":[{}],"verdict":{},)"
-             "\"diagnostics\":{}}}\n",
-             fact_json(explanation.client), fact_json(explanation.user),
-             fact_json(explanation.path), rules, serialize(to_json(explanation.verdict)),
-             serialize(to_json(diagnostics)));
-}
-
 }  // namespace
 
 int explain_command(const Options& options) {
   const config::SampleRequest request = sample_request(options);
-  WatchedEnvironment environment;
+  daemon::SystemEnvironment environment;
   config::Loaded loaded =
       config::load_file(require_config(options.config), environment, config::Purpose::rules_only);
   if (!options.json) {
     print_diagnostics(loaded.diagnostics);
   } else if (!loaded.settings) {
-    const boost::json::object report{{"ok", false}, {"diagnostics", to_json(loaded.diagnostics)}};
-    fmt::print("{}\n", serialize(report));
+    print_json(admin::Json::object({{"ok", false}, {"diagnostics", admin::to_json(loaded.diagnostics)}}));
   }
   if (!loaded.settings) {
     return failure;
@@ -127,9 +85,12 @@ int explain_command(const Options& options) {
   }
   const auto now = std::chrono::floor<base::Duration>(std::chrono::system_clock::now());
   const simulate::Explanation explanation =
-      simulate::explain(std::move(settings), request, now, environment.values());
+      simulate::explain(std::move(settings), request, now, environment.values_given());
   if (options.json) {
-    print_json(explanation, loaded.diagnostics);
+    admin::Json report = admin::to_json(explanation);
+    report.add("ok", true);
+    report.add("diagnostics", admin::to_json(loaded.diagnostics));
+    print_json(report);
   } else {
     print_explanation(explanation);
   }

@@ -1,7 +1,5 @@
 #include <cstdio>
 
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "commands.hpp"
@@ -15,6 +13,9 @@
 namespace penstock::cli {
 namespace {
 
+using admin::Json;
+using admin::to_json;
+
 void print_failures(const std::string& file, const simulate::TestResult& result) {
   for (const simulate::Failure& each : result.failures) {
     const config::TestStep& step = *each.step;
@@ -26,19 +27,18 @@ void print_failures(const std::string& file, const simulate::TestResult& result)
   }
 }
 
-boost::json::object result_json(const std::string& file, const simulate::TestResult& result) {
-  boost::json::array failures;
-  for (const simulate::Failure& each : result.failures) {
-    failures.push_back({{"line", each.step->line},
-                        {"at_ms", each.step->at.count()},
-                        {"repeat", each.repeat},
-                        {"expected", to_json(each.unmet)},
-                        {"got", to_json(each.verdict)}});
-  }
-  return {{"file", file},
-          {"name", result.test->name},
-          {"ok", result.failures.empty()},
-          {"failures", std::move(failures)}};
+Json result_json(const std::string& file, const simulate::TestResult& result) {
+  const auto failure_json = [](const simulate::Failure& each) {
+    return Json::object({{"line", each.step->line},
+                         {"at_ms", each.step->at},
+                         {"repeat", each.repeat},
+                         {"expected", to_json(each.unmet)},
+                         {"got", to_json(each.verdict)}});
+  };
+  return Json::object({{"file", file},
+                       {"name", result.test->name},
+                       {"ok", result.failures.empty()},
+                       {"failures", Json::array(result.failures, failure_json)}});
 }
 
 class TestRun {
@@ -66,12 +66,11 @@ class TestRun {
 
   int finish() const {
     if (json_) {
-      const boost::json::object report{{"ok", failed_ == 0},
+      print_json(Json::object({{"ok", failed_ == 0},
                                        {"passed", passed_},
                                        {"failed", failed_},
                                        {"tests", tests_},
-                                       {"diagnostics", to_json(diagnostics_)}};
-      fmt::print("{}\n", serialize(report));
+                                       {"diagnostics", to_json(diagnostics_)}}));
     } else {
       fmt::print("{} passed, {} failed\n", passed_, failed_);
     }
@@ -90,7 +89,7 @@ class TestRun {
   void note(const std::string& path, const simulate::TestResult& result) {
     ++(result.failures.empty() ? passed_ : failed_);
     if (json_) {
-      tests_.push_back(result_json(path, result));
+      tests_.push(result_json(path, result));
     } else {
       print_failures(path, result);
     }
@@ -99,7 +98,7 @@ class TestRun {
   bool json_;
   std::size_t passed_ = 0;
   std::size_t failed_ = 0;
-  boost::json::array tests_;
+  Json tests_ = Json::array();
   std::vector<config::Diagnostic> diagnostics_;
 };
 

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "penstock/admin/api.hpp"
 #include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/base/units.hpp"
+#include "penstock/daemon/admin_token.hpp"
 #include "planner.hpp"
 #include "resources.hpp"
 #include "service_manager.hpp"
@@ -18,6 +18,7 @@ namespace penstock::daemon {
 namespace {
 
 constexpr base::Duration sweep_period{100};
+constexpr std::size_t most_reloads_waiting = 64;
 
 }  // namespace
 
@@ -29,7 +30,8 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
       drain_timeout_(control, [this] {
         telemetry::warn("the drain timed out; closing the connections that are left");
         control_.stop();
-      }) {
+      }),
+      config_file_(source ? source->file().string() : "") {
   // A log whose reader has gone, or whose file is too large, must not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -41,7 +43,8 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
   start_workers();
   share_blocks();
   health_checks_.configure(plan_->targets);
-  planner_->start([this](const auto& plan) { control_.post([this, plan] { apply(plan); }); });
+  planner_->start([this](const auto& plan) { control_.post([this, plan] { apply(plan); }); },
+ [this](const auto& done) { control_.post([this, done] { note_reload(done); }); });
   sweep_.ring_every(sweep_period);
   notify_service_manager("READY=1");
 }
@@ -107,16 +110,69 @@ void Daemon::start_admin() {
     return;
   }
   try {
-    admin_.emplace(control_, *settings.admin, [this](const http::RequestHead& request) {
-      return admin::respond(request, {.why_unready = why_unready()});
-    });
-    telemetry::info(fmt::format("admin at {}", admin_->place().to_string()));
+    admin_.emplace(control_, *settings.admin, static_cast<admin::Host&>(*this));
   } catch (const base::Error& error) {
     // A second instance on one machine should not fail over a port that nobody asked for.
     if (!settings.admin_is_default) {
       throw base::Error(fmt::format("admin: {}", error.what()));
     }
     telemetry::warn(fmt::format("running without the admin listener: {}", error.what()));
+    return;
+  }
+  config::AdminAccess access = settings.admin_access;
+  if (access.token.empty()) {
+    access.token = kept_admin_token(settings);
+  }
+  admin_->set_access(std::move(access));
+  telemetry::info(fmt::format("admin at {}", admin_->place().to_string()));
+}
+
+std::optional<std::string> Daemon::login_link() const {
+  if (!admin_ || admin_->access().token.empty()) {
+    return std::nullopt;
+  }
+  return admin::login_link(admin_->place(), admin_->access().token);
+}
+
+admin::Host::State Daemon::state() const {
+  return {why_unready(), config_file_, places(), workers_.size(),
+          last_reload_ ? &*last_reload_ : nullptr};
+}
+
+telemetry::Vitals Daemon::vitals() const {
+  telemetry::Vitals vitals = proxy::vitals_of(*plan_);
+  vitals.version = PENSTOCK_VERSION;
+  vitals.started = started_;
+  for (const auto& worker : workers_) {
+    vitals.connections += worker->server().connection_count();
+  }
+  vitals.max_connections = most_connections();
+  vitals.config_loaded = config_loaded_;
+  vitals.last_reload_succeeded = !last_reload_ || last_reload_->ok;
+  if (keeper_) {
+    vitals.snapshots_work = keeper_->is_working();
+  }
+  return vitals;
+}
+
+bool Daemon::reload(std::function<void(const admin::Reload&)> on_done) {
+  if (reloads_waiting_ == most_reloads_waiting) {
+    return false;
+  }
+  ++reloads_waiting_;
+  planner_->request_reload([this, on_done = std::move(on_done)](const admin::Reload& done) {
+    control_.post([this, on_done, done] {
+      --reloads_waiting_;
+      on_done(done);
+    });
+  });
+  return true;
+}
+
+void Daemon::note_reload(const admin::Reload& reload) {
+  last_reload_ = reload;
+  if (reload.ok) {
+    config_loaded_ = reload.time;
   }
 }
 
@@ -125,12 +181,15 @@ std::size_t Daemon::most_connections() const {
   return limits.connections.value_or(affordable_connections(workers_.size(), limits.header_size));
 }
 
-void Daemon::apply(const std::shared_ptr<const proxy::Plan>& plan) {
+void Daemon::apply(const std::shared_ptr<const admin::Running>& plan) {
   if (std::exchange(plan_, plan)->fleet != plan->fleet) {
     share_blocks();
   }
   for (const auto& worker : workers_) {
     worker->apply(plan);
+  }
+  if (admin_) {
+    admin_->follow_plan();
   }
   health_checks_.configure(plan->targets);
   error_log_.set_level(plan->settings.log.level);

@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "penstock/base/error.hpp"
+#include "penstock/base/text.hpp"
 #include "penstock/base/units.hpp"
 #include "penstock/net/descriptor.hpp"
 
@@ -48,7 +49,14 @@ std::vector<std::filesystem::path> SystemEnvironment::glob(const std::filesystem
 
 std::optional<std::string> SystemEnvironment::variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
-  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+  if (value == nullptr) {
+    return std::nullopt;
+  }
+  if (const std::string_view used = base::trim(value);
+      !used.empty() && std::ranges::count(values_given_, used) == 0) {
+    values_given_.emplace_back(used);
+  }
+  return value;
 }
 
 }  // namespace penstock::daemon

@@ -20,6 +20,7 @@ class ConfigSource final : private SystemEnvironment {
 
   const std::filesystem::path& file() const { return file_; }
   config::Loaded load();
+  using SystemEnvironment::values_given;
 
   // Call it several times a second. True once the files differ from those that were loaded, have
   // been quiet for half a second, and no save seems to be under way.

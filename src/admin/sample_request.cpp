@@ -1,21 +1,22 @@
-#include "sample_request.hpp"
+#include "penstock/admin/sample_request.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/http/fields.hpp"
 
-namespace penstock::cli {
+namespace penstock::admin {
 namespace {
 
 using identity::Json;
 
 void read_url(const std::string& text, config::SampleRequest& request) {
   if (text.find_first_of(" \t") != std::string::npos || !http::is_field_value(text)) {
-    throw Misuse("the URL has a space or a control character. Write a space as %20");
+    throw base::Error("the URL has a space or a control character. Write a space as %20");
   }
   if (text.starts_with('/') || text == "*") {
     request.target = text;
@@ -23,7 +24,7 @@ void read_url(const std::string& text, config::SampleRequest& request) {
   }
   const auto url = http::Url::parse(text);
   if (!url) {
-    throw Misuse(
+    throw base::Error(
         "the URL must be a path, such as /login, or start with http:// or https:// and have only "
         "ASCII, no user and no fragment");
   }
@@ -37,11 +38,11 @@ config::SampleField read_header(std::string_view line) {
   const std::string_view name = base::take_until(line, ':');
   const std::string_view value = base::trim(line);
   if (!has_colon || !http::is_token(name) || !http::is_field_value(value)) {
-    throw Misuse("-H must be one line of the form 'Name: value'");
+    throw base::Error("a header must be one line of the form 'Name: value'");
   }
   if (http::field_id(name) == http::FieldId::content_length &&
       !base::parse_number<std::uint64_t>(value)) {
-    throw Misuse("Content-Length must be a number of bytes");
+    throw base::Error("Content-Length must be a number of bytes");
   }
   return {std::string(name), std::string(value)};
 }
@@ -51,7 +52,7 @@ Json read_claims(const std::vector<std::string>& claims) {
   Json object{.kind = Json::Kind::object};
   for (std::string_view claim : claims) {
     if (claim.find('=') == std::string_view::npos || claim.starts_with('=')) {
-      throw Misuse("--claim must be of the form NAME=VALUE");
+      throw base::Error("a claim must be of the form NAME=VALUE");
     }
     const std::string name(base::take_until(claim, '='));
     auto list = std::ranges::find(object.children, name, &Json::name);
@@ -65,34 +66,34 @@ Json read_claims(const std::vector<std::string>& claims) {
 
 }  // namespace
 
-config::SampleRequest sample_request(const Options& options) {
-  if (!http::is_token(options.method)) {
-    throw Misuse("the method must be a word, and comes first: penstock explain GET /login");
+config::SampleRequest sample_request(const TypedRequest& typed) {
+  if (!http::is_token(typed.method)) {
+    throw base::Error("the method must be a word, and comes before the URL, as in GET /login");
   }
-  config::SampleRequest request{.method = options.method};
-  read_url(options.url, request);
+  config::SampleRequest request{.method = typed.method};
+  read_url(typed.url, request);
   bool names_host = false;
-  for (const std::string& line : options.headers) {
+  for (const std::string& line : typed.headers) {
     request.headers.push_back(read_header(line));
     if (base::iequals(request.headers.back().name, "Host") && std::exchange(names_host, true)) {
-      throw Misuse("a request has only one Host");
+      throw base::Error("a request has only one Host");
     }
   }
-  if (options.data) {
-    request.set_body(*options.data);
+  if (typed.body) {
+    request.set_body(*typed.body);
   }
-  if (!options.ip.empty()) {
-    const auto peer = http::Address::parse(options.ip);
+  if (!typed.ip.empty()) {
+    const auto peer = http::Address::parse(typed.ip);
     if (!peer) {
-      throw Misuse(fmt::format("--ip must be one IP address, not {}", base::printable(options.ip)));
+      throw base::Error(fmt::format("the peer must be one IP address, not {}", base::printable(typed.ip)));
     }
     request.peer = *peer;
   }
-  if (!options.user.empty()) {
+  if (!typed.user.empty()) {
     request.user =
-        std::make_shared<const identity::User>(options.user, read_claims(options.claims));
+        std::make_shared<const identity::User>(typed.user, read_claims(typed.claims));
   }
   return request;
 }
 
-}  // namespace penstock::cli
+}  // namespace penstock::admin

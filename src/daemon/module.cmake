@@ -1,0 +1,1 @@
+target_compile_definitions(penstock_daemon PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
