@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
+#include <future>
 #include <system_error>
 
 #include <boost/json/serialize.hpp>
@@ -35,6 +36,31 @@ void check_arguments(const Options& options) {
     throw Misuse(fmt::format("--html would overwrite {}, which is not named as a page",
                              base::printable(options.html)));
   }
+}
+
+// One thread replays a batch of lines while this one reads the next.
+std::vector<LogAccount> feed(Logs& logs, simulate::Replay& replay, std::size_t window_lines) {
+  constexpr std::size_t worth_a_thread = 1000;
+  simulate::LogLines batch;
+  const auto replay_batch = [&] {
+    // On that thread's own stack, away from the cache lines that this one writes.
+    simulate::LogLines lines = std::move(batch);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      prefetch_after(lines, i);
+      replay.add(lines[i]->request());
+    }
+    batch = std::move(lines);
+  };
+  std::future<void> replayed = std::async(std::launch::deferred, replay_batch);
+  simulate::LogWindow window(window_lines, [&](simulate::LogLines& lines) {
+    replayed.get();
+    batch.swap(lines);
+    replayed = std::async(
+        batch.size() < worth_a_thread ? std::launch::deferred : std::launch::async, replay_batch);
+  });
+  std::vector<LogAccount> accounts = logs.read_into(window);
+  replayed.get();
+  return accounts;
 }
 
 void write_page(const std::string& path, const std::string& html) {
@@ -104,9 +130,7 @@ int replay_command(const Options& options) {
 
   Logs logs(options.files);
   simulate::Replay replay(std::move(*settings), std::move(against), logs.evidence());
-  simulate::LogWindow window(options.window,
-                             [&](const simulate::PastRequest& request) { replay.add(request); });
-  findings.logs = logs.read_into(window);
+  findings.logs = feed(logs, replay, options.window);
   findings.report = replay.finish();
 
   fmt::print("{}", options.json ? to_json(findings) : to_text(findings));

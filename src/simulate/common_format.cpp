@@ -119,7 +119,11 @@ Flaw read_common_line(std::string& line, PastRequest& request, Evidence& evidenc
   if (const Flaw flaw = read_status(status, request)) {
     return flaw;
   }
-  return read_referer_and_agent(cursor, request, evidence);
+  if (const Flaw flaw = read_referer_and_agent(cursor, request, evidence)) {
+    return flaw;
+  }
+  // Or else a whole file of such lines would pass for one, with many more fields.
+  return rest.find('\r') == npos ? Flaw() : "it has a carriage return without a line feed";
 }
 
 }  // namespace penstock::simulate

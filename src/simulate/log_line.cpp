@@ -89,7 +89,13 @@ std::optional<base::Instant> make_time(std::string_view year, unsigned month, st
 }
 
 std::optional<std::string_view> LogLine::read(std::string_view line) {
-  text_ = base::trim(line);
+  line = base::trim(line);
+  if (line.size() > text_.capacity()) {
+    // Or else it would double, in each of a window's many lines.
+    text_ = std::string(line);
+  } else {
+    text_ = line;
+  }
   request_ = {};
   evidence_ = {};
   return text_.starts_with('{') ? read_own_line(text_, request_)

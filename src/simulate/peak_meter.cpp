@@ -13,6 +13,7 @@ using limit::Strategy;
 // A moving interval is followed in so many slices. That bounds a key's memory, and overstates a
 // steady rate by one slice at most.
 constexpr std::int64_t slices = 100;
+constexpr std::size_t batch_size = 128;
 
 std::string unit_of(const limit::Quota& quota) {
   if (quota.strategy == Strategy::concurrency) {
@@ -37,31 +38,54 @@ std::vector<Peaks::Band> bands_of(std::span<const std::int64_t> sorted) {
 }  // namespace
 
 void PeakMeter::add(std::uint64_t key, base::Instant now, const config::SampleResponse& response) {
+  samples_.push_back({key, now, response.status, response.takes});
+  if (samples_.size() == batch_size) {
+    take_samples();
+  }
+}
+
+void PeakMeter::take_samples() {
+  // An insertion may move all keys, so the pointers are taken afterwards.
+  for (const Sample& sample : samples_) {
+    keys_.try_emplace(sample.digest);
+  }
+  for (Sample& sample : samples_) {
+    sample.key = &keys_[sample.digest];
+    __builtin_prefetch(sample.key->shares.data());
+  }
+  for (const Sample& sample : samples_) {
+    measure(sample);
+  }
+  samples_.clear();
+}
+
+void PeakMeter::measure(const Sample& sample) const {
   const limit::Quota& quota = rule_->quota;
-  const auto status = static_cast<std::size_t>(response.status);
+  const base::Instant now = sample.time;
+  const auto status = static_cast<std::size_t>(sample.status);
   const auto& counted = rule_->count_status;
   const bool is_given_back =
       counted && status != 0 && (status >= counted->size() || !counted->test(status));
   // A charge that is given back still has to fit on entry.
   const std::int64_t kept = is_given_back ? 0 : rule_->cost.amount;
-  Key& known = keys_[key];
+  Key& known = *sample.key;
   std::int64_t load = 0;
   if (quota.strategy == Strategy::fixed_window || quota.strategy == Strategy::sliding_window) {
     known.state = limit::advance(quota, known.state, now);
     load = limit::load(quota, known.state);
     limit::spend(quota, known.state, kept);
   } else {
-    load = add_share(known, now, {lasts_until(now, response), kept});
+    load = add_share(known, now, {lasts_until(sample), kept});
   }
   known.peak = std::max(known.peak, load + rule_->cost.amount);
 }
 
 // A bucket that holds what a key spends in any one interval never runs dry.
-base::Instant PeakMeter::lasts_until(base::Instant now,
-                                     const config::SampleResponse& response) const {
+base::Instant PeakMeter::lasts_until(const Sample& sample) const {
   const limit::Quota& quota = rule_->quota;
+  const base::Instant now = sample.time;
   if (quota.strategy == Strategy::concurrency) {
-    return now + response.takes;
+    return now + sample.takes;
   }
   if (quota.strategy == Strategy::segmented_window &&
       quota.interval % quota.segments == base::Duration::zero()) {
@@ -90,7 +114,8 @@ std::int64_t PeakMeter::add_share(Key& key, base::Instant now, Share share) {
   return key.state.used - share.cost;
 }
 
-std::optional<Peaks> PeakMeter::peaks() const {
+std::optional<Peaks> PeakMeter::peaks() {
+  take_samples();
   if (keys_.empty()) {
     return std::nullopt;
   }

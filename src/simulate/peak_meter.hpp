@@ -19,7 +19,7 @@ class PeakMeter {
   explicit PeakMeter(const rules::Rule& rule) : rule_(&rule) {}
 
   void add(std::uint64_t key, base::Instant now, const config::SampleResponse& response);
-  std::optional<Peaks> peaks() const;
+  std::optional<Peaks> peaks();
 
  private:
   // So much of a key's load lasts until this time.
@@ -35,11 +35,23 @@ class PeakMeter {
     std::vector<Share> shares;
   };
 
-  base::Instant lasts_until(base::Instant now, const config::SampleResponse& response) const;
+  struct Sample {
+    std::uint64_t digest = 0;
+    base::Instant time;
+    int status = 0;
+    base::Duration takes{0};
+    Key* key = nullptr;
+  };
+
+  void take_samples();
+  void measure(const Sample& sample) const;
+  base::Instant lasts_until(const Sample& sample) const;
   static std::int64_t add_share(Key& key, base::Instant now, Share share);
 
   const rules::Rule* rule_;
   boost::unordered_flat_map<std::uint64_t, Key> keys_;
+  // Their keys are looked up together, so that the cache misses overlap.
+  std::vector<Sample> samples_;
 };
 
 }  // namespace penstock::simulate

@@ -37,11 +37,15 @@ bool is_beyond_rules(const PastRequest& request) {
          request.rule == engine::Cors::limit_name || request.rule == engine::Blocks::rule_name;
 }
 
+std::shared_ptr<const identity::User> make_user(std::string_view id) {
+  return id.empty() ? nullptr : std::make_shared<const identity::User>(std::string(id));
+}
+
 // Guesses what the upstream would have done with a request that never reached it: what it last did
 // for the same client, method and path, as far as a fixed table remembers, or else 200 at once.
 class Answers {
  public:
-  void answer(const PastRequest& request, std::uint32_t client, config::SampleResponse& response) {
+  void answer(const PastRequest& request, std::uint64_t client, config::SampleResponse& response) {
     std::size_t digest = std::hash<std::string_view>()(request.path);
     boost::hash_combine(digest, std::hash<std::string_view>()(request.method));
     boost::hash_combine(digest, client);
@@ -101,12 +105,15 @@ class Replay::Progress {
     report_.late += request.time < time ? 1 : 0;
     report_.first = report_.requests++ == 0 ? time : report_.first;
     report_.last = time;
+    tally_.arrive(time);
 
     const std::size_t number = take_slot();
     Slot& slot = *slots_[number];
     slot.passage.time = time;
-    slot.passage.client = tally_.arrive(request, time);
+    slot.passage.client = tally_.client_digest(request);
     slot.passage.recorded = request.outcome;
+    slot.passage.request.peer = request.client;
+    slot.passage.request.user = make_user(request.user_id);
     if (is_beyond_rules(request)) {
       ++report_.beyond_rules;
       slot.rulings.fill({request.outcome.value_or(Outcome::passed)});
@@ -166,10 +173,6 @@ class Replay::Progress {
     if (past.host.find(':') != std::string_view::npos) {
       request.host = '[' + request.host + ']';
     }
-    request.peer = past.client;
-    request.user = past.user_id.empty()
-                       ? nullptr
-                       : std::make_shared<const identity::User>(std::string(past.user_id));
     restore_fields(past, request.headers);
     passage.patience = past.gave_up ? std::optional(past.duration) : std::nullopt;
     if (answers_) {

@@ -124,10 +124,13 @@ void Simulation::follow(Flight& flight, engine::Step step) {
   }
   flight.undecided = false;
   unschedule(flight);
-  if (std::holds_alternative<engine::Forward>(step)) {
-    schedule(flight, now_ + flight.response->takes);
-  } else {
+  const base::Instant answered = now_ + flight.response->takes;
+  if (!std::holds_alternative<engine::Forward>(step)) {
     finish(flight);
+  } else if (answered == now_ && (agenda_.empty() || agenda_.begin()->first > now_)) {
+    answer(flight);
+  } else {
+    schedule(flight, answered);
   }
 }
 

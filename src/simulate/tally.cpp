@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_steps = 120;
 constexpr std::size_t most_clients = 20;
+constexpr std::size_t batch_size = 128;
 
 // Each is a multiple of the one before, so that steps can be joined.
 base::Duration next_step(base::Duration step) {
@@ -28,29 +29,15 @@ base::Instant round_down(base::Instant time, base::Duration step) {
 
 }  // namespace
 
-std::size_t Tally::AddressHash::operator()(const http::Address& address) const {
-  return boost::hash_value(std::pair(address.high, address.low));
+std::uint64_t Tally::client_digest(const PastRequest& request) const {
+  if (!request.user_id.empty()) {
+    return std::hash<std::string_view>()(request.user_id);
+  }
+  const http::Address network = request.client.client_network(ipv6_prefix_);
+  return boost::hash_value(std::pair(network.high, network.low));
 }
 
-std::uint32_t Tally::find_client(const PastRequest& request) {
-  const auto next = static_cast<std::uint32_t>(clients_.size());
-  if (request.user_id.empty()) {
-    const auto [entry, is_new] =
-        networks_.try_emplace(request.client.client_network(ipv6_prefix_), next);
-    if (is_new) {
-      clients_.push_back({.network = entry->first});
-    }
-    return entry->second;
-  }
-  if (const auto entry = users_.find(request.user_id); entry != users_.end()) {
-    return entry->second;
-  }
-  clients_.push_back({.user = &user_names_.emplace_back(request.user_id)});
-  users_.emplace(user_names_.back(), next);
-  return next;
-}
-
-std::uint32_t Tally::arrive(const PastRequest& request, base::Instant time) {
+void Tally::arrive(base::Instant time) {
   if (steps_.empty()) {
     start_ = round_down(time, step_);
   }
@@ -58,9 +45,6 @@ std::uint32_t Tally::arrive(const PastRequest& request, base::Instant time) {
     widen_steps();
   }
   steps_.resize(step_of(time) + 1);
-  const std::uint32_t client = find_client(request);
-  ++clients_[client].requests;
-  return client;
 }
 
 std::size_t Tally::step_of(base::Instant time) const {
@@ -82,12 +66,32 @@ void Tally::widen_steps() {
 }
 
 void Tally::add(const Passage& passage, const Rulings& rulings) {
-  Client& client = clients_[passage.client];
   Step& step = steps_[step_of(passage.time)];
   for (std::size_t run = 0; run < runs_; ++run) {
-    const Ruling& ruling = rulings[run];
-    ++step[run][static_cast<std::size_t>(ruling.outcome)];
-    if (ruling.stops()) {
+    ++step[run][static_cast<std::size_t>(rulings[run].outcome)];
+  }
+  if (rulings[0].stops() || rulings[runs_ - 1].stops()) {
+    count_stops(passage, rulings);
+  }
+  uncounted_.push_back(passage.client);
+  if (uncounted_.size() == batch_size) {
+    count_requests();
+  }
+}
+
+void Tally::count_requests() {
+  for (const std::uint64_t client : uncounted_) {
+    ++requests_[client];
+  }
+  uncounted_.clear();
+}
+
+void Tally::count_stops(const Passage& passage, const Rulings& rulings) {
+  Stops& client = stops_[passage.client];
+  client.network = passage.request.peer.client_network(ipv6_prefix_);
+  client.user = passage.request.user ? passage.request.user->id() : "";
+  for (std::size_t run = 0; run < runs_; ++run) {
+    if (const Ruling& ruling = rulings[run]; ruling.stops()) {
       ++client.stopped[run];
       client.rule[run] = ruling.rule == Ruling::no_rule ? client.rule[run] : ruling.rule;
     }
@@ -102,7 +106,7 @@ void Tally::add(const Passage& passage, const Rulings& rulings) {
 template <typename Score>
 std::vector<const Tally::Client*> Tally::rank(Score score, std::uint64_t& how_many) const {
   std::vector<const Client*> top;
-  for (const Client& client : clients_) {
+  for (const Client& client : stops_) {
     if (score(&client) > 0) {
       ++how_many;
       top.insert(std::ranges::upper_bound(top, score(&client), std::greater(), score), &client);
@@ -113,11 +117,13 @@ std::vector<const Tally::Client*> Tally::rank(Score score, std::uint64_t& how_ma
 }
 
 ClientReport Tally::describe(const Client& client, std::string_view rule) const {
-  std::string name = client.user != nullptr ? *client.user : client.network.to_string();
-  if (client.user == nullptr && !client.network.is_v4() && ipv6_prefix_ < 128) {
+  const auto& [digest, stops] = client;
+  const bool is_user = !stops.user.empty();
+  std::string name = is_user ? stops.user : stops.network.to_string();
+  if (!is_user && !stops.network.is_v4() && ipv6_prefix_ < 128) {
     name += fmt::format("/{}", ipv6_prefix_);
   }
-  return {name, client.user != nullptr, client.requests, client.stopped, std::string(rule)};
+  return {name, is_user, requests_.at(digest), stops.stopped, std::string(rule)};
 }
 
 Comparison Tally::compare(const Trial& first, const Trial& second) const {
@@ -132,16 +138,17 @@ Comparison Tally::compare(const Trial& first, const Trial& second) const {
   }
   std::ranges::stable_sort(comparison.changes, std::greater(), &Comparison::Change::requests);
   for (const Client* client :
-       rank([](const Client* each) { return each->changed; }, comparison.clients_changed)) {
-    const std::string_view later = second.name_of(client->rule[1]);
+       rank([](const Client* each) { return each->second.changed; }, comparison.clients_changed)) {
+    const std::string_view later = second.name_of(client->second.rule[1]);
     comparison.clients.push_back(
-        describe(*client, later.empty() ? first.name_of(client->rule[0]) : later));
+        describe(*client, later.empty() ? first.name_of(client->second.rule[0]) : later));
   }
   return comparison;
 }
 
-void Tally::complete(Report& report, const std::deque<Trial>& trials) const {
-  report.clients = clients_.size();
+void Tally::complete(Report& report, const std::deque<Trial>& trials) {
+  count_requests();
+  report.clients = requests_.size();
   report.timeline_start = start_;
   report.timeline_step = step_;
   for (std::size_t index = 0; index < runs_; ++index) {
@@ -151,8 +158,9 @@ void Tally::complete(Report& report, const std::deque<Trial>& trials) const {
       std::ranges::transform(run.outcomes, step[index], run.outcomes.begin(), std::plus());
     }
     for (const Client* client :
-         rank([index](const Client* each) { return each->stopped[index]; }, run.clients_stopped)) {
-      run.clients.push_back(describe(*client, trials[index].name_of(client->rule[index])));
+         rank([index](const Client* each) { return each->second.stopped[index]; },
+              run.clients_stopped)) {
+      run.clients.push_back(describe(*client, trials[index].name_of(client->second.rule[index])));
     }
   }
   if (runs_ == 2) {

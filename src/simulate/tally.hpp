@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -22,30 +23,28 @@ class Tally {
  public:
   Tally(std::size_t runs, int ipv6_prefix) : runs_(runs), ipv6_prefix_(ipv6_prefix) {}
 
-  // Counts a request that has arrived, no earlier than the last. Returns its client's number.
-  std::uint32_t arrive(const PastRequest& request, base::Instant time);
+  std::uint64_t client_digest(const PastRequest& request) const;
+  // Makes room in the timeline for a request, which is no earlier than the last.
+  void arrive(base::Instant time);
   void add(const Passage& passage, const Rulings& rulings);
   // The report has its runs, as the trials have left them.
-  void complete(Report& report, const std::deque<Trial>& trials) const;
+  void complete(Report& report, const std::deque<Trial>& trials);
 
  private:
-  struct Client {
-    // Unless it is a user.
+  // Only a client that is stopped is ever shown.
+  struct Stops {
     http::Address network;
-    const std::string* user = nullptr;
-    std::uint64_t requests = 0;
+    std::string user;
     std::uint64_t changed = 0;
     std::array<std::uint64_t, 2> stopped{};
     std::array<std::uint32_t, 2> rule{Ruling::no_rule, Ruling::no_rule};
   };
 
-  struct AddressHash {
-    std::size_t operator()(const http::Address& address) const;
-  };
-
+  using Client = std::pair<const std::uint64_t, Stops>;
   using Step = std::array<OutcomeCounts, 2>;
 
-  std::uint32_t find_client(const PastRequest& request);
+  void count_requests();
+  void count_stops(const Passage& passage, const Rulings& rulings);
   std::size_t step_of(base::Instant time) const;
   void widen_steps();
   template <typename Score>
@@ -55,10 +54,11 @@ class Tally {
 
   std::size_t runs_;
   int ipv6_prefix_;
-  std::deque<Client> clients_;
-  boost::unordered_flat_map<http::Address, std::uint32_t, AddressHash> networks_;
-  std::deque<std::string> user_names_;
-  boost::unordered_flat_map<std::string_view, std::uint32_t, std::hash<std::string_view>> users_;
+  // Both by a client's digest.
+  boost::unordered_flat_map<std::uint64_t, std::uint64_t> requests_;
+  boost::unordered_flat_map<std::uint64_t, Stops> stops_;
+  // They are counted together, so that the cache misses overlap.
+  std::vector<std::uint64_t> uncounted_;
   base::Instant start_;
   base::Duration step_ = std::chrono::seconds(1);
   std::vector<Step> steps_;

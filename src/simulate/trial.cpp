@@ -106,7 +106,7 @@ void Trial::count(const Passage& passage, Ruling ruling) {
   }
   RuleReport& report = run_.rules[ruling.rule];
   ++report.outcomes[static_cast<std::size_t>(ruling.outcome)];
-  if (ruling.stops() && stopped_.insert(std::uint64_t{ruling.rule} << 32 | passage.client).second) {
+  if (ruling.stops() && stopped_.insert(passage.client + ruling.rule).second) {
     ++report.clients_stopped;
   }
 }

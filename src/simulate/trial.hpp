@@ -33,8 +33,8 @@ struct Passage {
   config::SampleRequest request;
   config::SampleResponse response;
   base::Instant time;
-  // Its client's number, in order of appearance.
-  std::uint32_t client = 0;
+  // A digest of its client.
+  std::uint64_t client = 0;
   std::optional<engine::Outcome> recorded;
   std::optional<base::Duration> patience;
 };
@@ -78,7 +78,7 @@ class Trial {
   std::vector<std::uint32_t> reported_as_;
   // By number.
   std::vector<const Passage*> passages_;
-  // Each is a rule and a client.
+  // Each is a client's digest plus a rule's position.
   boost::unordered_flat_set<std::uint64_t> stopped_;
   std::uint64_t sent_ = 0;
   bool has_seen_user_ = false;

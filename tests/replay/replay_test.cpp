@@ -188,6 +188,13 @@ TEST_F(Command, MergesRotatedAndCompressedLogsInAnyOrder) {
   EXPECT_EQ(figure(result, "/report/runs/0/outcomes/passed"), 6);
 }
 
+TEST_F(Command, LosesNoLineBetweenTheReaderAndTheEngine) {
+  folder.write("a.log", lines(12'000, "00:00:00"));
+  const Result result = replay(folder, {"a.log", "--window", "4000", "--json"});
+  EXPECT_EQ(figure(result, "/report/runs/0/clients/0/requests"), 12'000);
+  EXPECT_EQ(figure(result, "/report/runs/0/outcomes/limited"), 11'998);
+}
+
 TEST_F(Command, OneLineFromTheFutureHoldsNothingBack) {
   folder.write("a.log", lines(1, "00:00:00") + lines(1, "23:00:00") + lines(50, "00:01:00"));
   folder.write("b.log", lines(50, "00:02:00"));

@@ -300,6 +300,7 @@ TEST(LogLines, AnUnreadableLineSaysWhy) {
   EXPECT_THAT(why("10.0.0.1, 10.0.0.2" + when + R"("GET /" 200 1)"), HasSubstr("not a host"));
   EXPECT_THAT(why(R"(::1 - - [30/Feb/2023:01:30:05 +0000] "GET /" 200 1)"), HasSubstr("time"));
   EXPECT_THAT(why("::1" + when + R"("GET /" 200 1 "-" "Mozi\)"), HasSubstr("cut short"));
+  EXPECT_THAT(why("::1" + when + "\"GET /\" 200 1 \"-\" \"-\"\r::2"), HasSubstr("carriage return"));
   EXPECT_THAT(why(R"({"level":"info"})"), HasSubstr("not from Penstock"));
   for (std::size_t length = 1; length < own_line.size(); ++length) {
     EXPECT_THAT(why(own_line.substr(0, length)), Not("")) << length;
@@ -309,7 +310,11 @@ TEST(LogLines, AnUnreadableLineSaysWhy) {
 TEST(LogWindows, PutBackInOrderWhatIsNoLaterThanTheirLength) {
   constexpr int length = 20;
   std::vector<base::Instant> times;
-  LogWindow window(length, [&](const PastRequest& request) { times.push_back(request.time); });
+  LogWindow window(length, [&](const LogLines& lines) {
+    for (const auto& line : lines) {
+      times.push_back(line->request().time);
+    }
+  });
   for (int i = 0; i < 500; ++i) {
     auto line = window.take_blank();
     const int year = 2100 + i - (i % 7 == 0 ? length : 0);

@@ -30,15 +30,25 @@ class LogLine {
   std::size_t heap_bytes() const { return text_.capacity(); }
 
  private:
+  friend void prefetch_after(const std::vector<std::unique_ptr<LogLine>>& lines,
+                             std::size_t position);
+
   PastRequest request_;
   Evidence evidence_;
   std::string text_;
 };
 
+using LogLines = std::vector<std::unique_ptr<LogLine>>;
+
+// Starts to fetch the lines that follow this position into the cache, which a window's length of
+// them does not fit.
+void prefetch_after(const LogLines& lines, std::size_t position);
+
 // Puts lines in order of arrival, as long as none comes more than a window's length late.
 class LogWindow {
  public:
-  using Reader = std::function<void(const PastRequest&)>;
+  // Gets the next lines, in order. It may swap them for others that it has done with.
+  using Reader = std::function<void(LogLines&)>;
 
   // It holds fewer lines if they average over 1KiB.
   LogWindow(std::size_t lines, Reader reader);
@@ -52,6 +62,7 @@ class LogWindow {
  private:
   struct Entry {
     std::int64_t rank = 0;
+    std::size_t bytes = 0;
     std::unique_ptr<LogLine> line;
   };
 
@@ -63,7 +74,8 @@ class LogWindow {
   // So many at the front are in order.
   std::size_t sorted_ = 0;
   std::size_t bytes_ = 0;
-  std::vector<std::unique_ptr<LogLine>> blanks_;
+  LogLines blanks_;
+  std::size_t blanks_taken_ = 0;
 };
 
 }  // namespace penstock::simulate
