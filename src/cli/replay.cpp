@@ -134,6 +134,9 @@ int replay_command(const Options& options) {
   findings.report = replay.finish();
 
   fmt::print("{}", options.json ? to_json(findings) : to_text(findings));
+  if (std::fflush(stdout) != 0) {
+    throw base::Error("cannot write the report: " + std::generic_category().message(errno));
+  }
   if (!options.html.empty()) {
     write_page(options.html, to_html(findings));
   }

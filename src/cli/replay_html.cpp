@@ -97,12 +97,12 @@ std::string draw_timeline(std::span<const OutcomeCounts> timeline, const simulat
   for (std::size_t i = 0; i < timeline.size(); ++i) {
     const std::string time =
         format_time(report.timeline_start + report.timeline_step * static_cast<std::int64_t>(i));
-    std::uint64_t below = 0;
-    for (std::size_t outcome = totals.size(); outcome-- > 0;) {
+    std::uint64_t below = timeline[i][0] + simulate::count_stopped(timeline[i]);
+    for (std::size_t outcome = 0; outcome < totals.size(); ++outcome) {
       if (const std::uint64_t count = timeline[i][outcome]; count > 0) {
         const std::string_view word = engine::outcome_words[outcome];
+        below -= count;
         plot.add_bar(i, below, count, word, fmt::format("{}: {} {}", time, grouped(count), word));
-        below += count;
         totals[outcome] += count;
       }
     }

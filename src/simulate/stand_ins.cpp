@@ -66,10 +66,11 @@ Condition field_names(std::string_view field, const Rule& rule, bool negated = f
 
 void add_stand_ins(const Rule& rule, std::vector<Rule>& rules) {
   const auto add = [&](Action action, std::string_view field) {
-    rules.push_back({.name = rule.name,
-                     .priority = rule.priority,
-                     .conditions = {.children = {field_names(field, rule)}},
-                     .action = action});
+    rules::Rule& added = rules.emplace_back();
+    added.name = rule.name;
+    added.priority = rule.priority;
+    added.conditions.children.push_back(field_names(field, rule));
+    added.action = action;
   };
   if (!rule.dry_run) {
     add(Action::deny, stopped_by_field);

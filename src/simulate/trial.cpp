@@ -1,5 +1,6 @@
 #include "trial.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "penstock/rules/rule_set.hpp"
@@ -13,6 +14,21 @@ using engine::Outcome;
 
 constexpr std::uint64_t requests_between_sweeps = 8192;
 constexpr std::chrono::seconds shortest_interval_in_seconds{10};
+
+// A rule that lets requests through shields them from later ones, unless it cannot be judged and
+// no record stands in for it.
+void warn_of_missing_shield(std::vector<RuleReport>& reports) {
+  const auto shield = std::ranges::find_if(reports, [](const RuleReport& rule) {
+    return !rule.lacks.empty() && !rule.dry_run && rule.outcomes[0] == 0 &&
+           (rule.action == rules::Action::bypass || rule.action == rules::Action::rate_limit);
+  });
+  for (RuleReport& rule : std::span(shield, reports.end())) {
+    if (rule.lacks.empty() && count_stopped(rule.outcomes) > 0) {
+      rule.caveat += rule.caveat.empty() ? "" : " ";
+      rule.caveat += "It may stop requests that " + shield->name + " would have let through.";
+    }
+  }
+}
 
 }  // namespace
 
@@ -131,6 +147,7 @@ Run Trial::finish() {
     report.peaks = meters_[position].peaks();
     add_caveat(rules[position], report);
   }
+  warn_of_missing_shield(run.rules);
   return run;
 }
 

@@ -169,7 +169,10 @@ TEST_F(Replays, ARuleThatTheEvidenceCannotJudgeDecidesOnlyWhatItDidThen) {
   EXPECT_EQ(report.reproduced, 6U);
   EXPECT_EQ(report.runs[0].rules[0].lacks, "header.X-Key");
   EXPECT_EQ(report.runs[0].rules[2].lacks, "");
+  EXPECT_EQ(report.runs[0].rules[2].caveat, "");
 
+  requests.assign(2, at(0s));
+  EXPECT_THAT(replay(list).runs[0].rules[2].caveat, HasSubstr("staff would have let through"));
   evidence.duration = false;
   EXPECT_EQ(replay("{name: a, strategy: concurrency, limit: 1}").runs[0].rules[0].lacks,
             "durations");
