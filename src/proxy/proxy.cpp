@@ -79,9 +79,9 @@ void Proxy::observe(const engine::Transaction& transaction) {
   const engine::Record& record = transaction.record();
   access_log_.write(record);
   advisor_.observe(record);
-  // An exchange that was cancelled before it was looked at has no policy, and is no request.
-  if (const engine::Policy* policy = transaction.policy(); recorder_ && policy != nullptr) {
-    recorder_->observe(record, policy->rule_set(), transaction.claims(), loop_.clock().now());
+  if (recorder_) {
+    recorder_->observe(record, transaction.policy()->rule_set(), transaction.claims(),
+                       loop_.clock().now());
   }
 }
 
