@@ -428,8 +428,9 @@ components:
               error: {type: [string, "null"], description: Why it was shed or invalid.}
     Quotas:
       type: object
-      required: [quotas, blocks]
+      required: [ip, quotas, blocks]
       properties:
+        ip: {type: [string, "null"], description: As `/api/clients` names it.}
         quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
         blocks: {type: array, items: {$ref: "#/components/schemas/Block"}, description: Those that cover it.}
     Quota:
@@ -517,6 +518,10 @@ components:
         clients: {type: integer}
         first: {type: [integer, "null"]}
         last: {type: [integer, "null"]}
+        late: {type: integer, description: Requests that came out of order.}
+        beyond_rules: {type: integer, description: "Those that were blocked, shed or malformed, and stay so."}
+        recorded: {type: integer, description: Those with a recorded outcome.}
+        reproduced: {type: integer, description: How many of them have the same in the first run.}
         timeline_start: {type: [integer, "null"]}
         timeline_step: {type: integer, description: Milliseconds.}
         runs:

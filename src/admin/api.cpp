@@ -77,9 +77,9 @@ server::Handling serve_api(Context& context, std::string_view method, const http
   return [&context, route, query = std::string(target.query)](const std::string& body,
                                                               const server::Reply& reply) {
     try {
-      route->handle({context,
-                     route->method == "POST" ? Arguments::of_body(body) : Arguments::of_query(query),
-                     reply});
+      route->handle(
+          {context, route->method == "POST" ? Arguments::of_body(body) : Arguments::of_query(query),
+           reply});
     } catch (const std::exception&) {
       reply(current_failure());
     }
@@ -144,7 +144,10 @@ std::optional<server::Response> Api::serve_open(std::string_view path) const {
 }
 
 std::string login_link(const http::HostPort& place, std::string_view token) {
-  return fmt::format("http://{}/#token={}", place.reachable().to_string(), as_query_value(token));
+  // Browsers refuse the addresses that stand for all interfaces.
+  const bool is_any = place.host == "0.0.0.0" || place.host == "::";
+  const http::HostPort seen{is_any ? "localhost" : place.reachable().host, place.port};
+  return fmt::format("http://{}/#token={}", seen.to_string(), as_query_value(token));
 }
 
 std::string as_query_value(std::string_view text) {

@@ -42,7 +42,8 @@ void examine(Context& context, std::string_view rule, const std::vector<std::str
   const bool is_shared = running->fleet && key.rule->scope == rules::Scope::shared;
   const base::Instant now = context.now().time;
   const auto tell = [running, &rule = *key.rule, values, is_shared, now,
-                     on_quota = std::move(on_quota)](const std::optional<limit::KeyReport>& report) {
+                     on_quota =
+                         std::move(on_quota)](const std::optional<limit::KeyReport>& report) {
     if (!report) {
       on_quota(std::nullopt);
       return;
@@ -172,6 +173,9 @@ void get_quotas(const Call& call) {
     throw base::Error("give `ip`, `user` or both");
   }
   const Json blocks = blocks_json(blocks_over(call.context, ip, user), call.context);
+  const auto client =
+      Subject::of_ip(ip.value_or(""), call.context.running().policy->settings().ipv6_prefix);
+  const Json name = client ? client->name : Json();
 
   struct Gathering {
     std::vector<Json> quotas;
@@ -180,9 +184,10 @@ void get_quotas(const Call& call) {
     bool is_whole = true;
   };
   const auto gathering = std::make_shared<Gathering>();
-  const auto count_down = [gathering, blocks, reply = call.reply] {
+  const auto count_down = [gathering, name, blocks, reply = call.reply] {
     if (--gathering->awaited == 0) {
-      reply(gathering->is_whole ? success(Json::object({{"quotas", Json::array(gathering->quotas)},
+      reply(gathering->is_whole ? success(Json::object({{"ip", name},
+                                                        {"quotas", Json::array(gathering->quotas)},
                                                         {"blocks", blocks}}))
                                 : failure(503, store_is_silent));
     }
@@ -223,6 +228,10 @@ void post_block(const Call& call) {
   const auto duration = base::parse_duration(call.arguments.text("for").value_or("1h"));
   if (!duration || duration->count() <= 0 || *duration > longest_block) {
     throw base::Error("`for` must be a duration of at most 366d, such as 15m or 7d");
+  }
+  if (subject.kind == Subject::Kind::user &&
+      !call.context.running().policy->settings().identity.has_source()) {
+    throw Refused(409, "the config has no `identity`, so no request has a user to block");
   }
   const base::Instant now = call.context.now().time;
   if (!blocks_of(call.context).block(subject, *duration, now)) {

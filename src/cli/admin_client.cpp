@@ -21,13 +21,13 @@ constexpr std::uint64_t largest_answer = std::uint64_t{64} << 20;
 // That of the packaged service, whose environment a shell does not have.
 constexpr const char* service_state_folder = "/var/lib/penstock";
 
+}  // namespace
+
 bool is_loopback(std::string_view host) {
   const auto address = http::Address::parse(host);
   return address ? host.starts_with("127.") || *address == http::Address{0, 1}
                  : base::iequals(host, "localhost");
 }
-
-}  // namespace
 
 Node Node::operator[](std::string_view name) const {
   return Node(json_ != nullptr ? json_->find(name) : nullptr);

@@ -54,8 +54,6 @@ class CommandLine {
     CLI::App& demo =
         add("demo", "Run example rules in front of a built-in sample API", demo_command);
     add_listen(demo);
-    demo.add_option("--admin", options_.admin, "Default: $PENSTOCK_ADMIN, else 127.0.0.1:9180")
-        ->type_name("ADDR");
     demo.add_flag("--traffic", options_.traffic,
                   "Send sample requests from made-up clients, for the dashboard to show");
     add("schema", "Print the config's JSON Schema, for editors", schema_command);

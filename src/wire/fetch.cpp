@@ -15,7 +15,8 @@ using net::Io;
 // One try at one address, on a loop of its own.
 class Attempt final : private net::Watcher {
  public:
-  Attempt(const http::Url& url, std::uint64_t largest_body, const Sent& sent) : limits_{.body_size = largest_body} {
+  Attempt(const http::Url& url, std::uint64_t largest_body, const Sent& sent)
+      : limits_{.body_size = largest_body} {
     http::RequestHead head;
     head.method = sent.method;
     head.target = url.target;
@@ -31,7 +32,6 @@ class Attempt final : private net::Watcher {
     }
     write_request_head(channel_.output(), head, url.authority());
     channel_.output().append(sent.body);
-    size_ = channel_.output().size();
     duplex_.attach(channel_);
     duplex_.reader().start(limits_);
   }
@@ -50,7 +50,7 @@ class Attempt final : private net::Watcher {
     return std::move(fetched_);
   }
 
-  bool has_sent_anything() { return channel_.output().size() != size_; }
+  bool has_sent_anything() const { return channel_.progress() != 0; }
 
  private:
   void on_ready() override {
@@ -91,21 +91,21 @@ class Attempt final : private net::Watcher {
   net::Loop loop_;
   net::Channel channel_;
   Http1Duplex<http::ResponseHead> duplex_;
-  std::size_t size_ = 0;
   Fetched fetched_;
   Io result_ = Io::blocked;
 };
 
 }  // namespace
 
-Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body, const Sent& sent) {
+Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body,
+              const Sent& sent) {
   const net::Resolution resolution = net::resolve(url.server);
   std::string cause = resolution.error;
   for (const net::Endpoint& endpoint : resolution.endpoints) {
     Attempt attempt(url, largest_body, sent);
     try {
-      return attempt.run(endpoint, url.secure ? net::TlsClient().session_for(url.server.host) : nullptr,
-               timeout);
+      return attempt.run(
+          endpoint, url.secure ? net::TlsClient().session_for(url.server.host) : nullptr, timeout);
     } catch (const base::Error& error) {
       if (sent.method != "GET" && attempt.has_sent_anything()) {
         throw;

@@ -1,0 +1,1 @@
+target_link_libraries(admin_test PRIVATE redis_servers)
