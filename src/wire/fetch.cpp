@@ -20,11 +20,13 @@ class Attempt final : private net::Watcher {
     http::RequestHead head;
     head.method = sent.method;
     head.target = url.target;
-    head.fields.add("User-Agent", "penstock");
     head.fields.add("Accept", "application/json, */*");
     head.fields.add("Connection", "close");
     for (const http::OwnedField& field : sent.fields) {
       head.fields.add(field.name, field.value);
+    }
+    if (!head.fields.has(http::FieldId::user_agent)) {
+      head.fields.add("User-Agent", "penstock");
     }
     head.has_body = !sent.body.empty();
     if (sent.method != "GET") {
