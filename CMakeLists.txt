@@ -49,7 +49,7 @@ target_compile_definitions(penstock_cli PRIVATE PENSTOCK_VERSION="${PROJECT_VERS
 add_executable(penstock src/main.cpp)
 target_link_libraries(penstock PRIVATE penstock_cli)
 penstock_optimise_together(penstock
-  base http admission limit identity rules engine net telemetry wire upstream server proxy)
+  base http admission limit identity rules engine net telemetry wire upstream server fleet redis proxy)
 
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)

@@ -21,5 +21,6 @@ install(FILES ${reference}/fish DESTINATION ${data}/fish/vendor_completions.d RE
 install(FILES ${packaging}/penstock.service DESTINATION lib/systemd/system)
 install(DIRECTORY docs/ TYPE DOC FILES_MATCHING PATTERN *.md)
 install(FILES ${packaging}/copyright TYPE DOC)
+install(FILES config/prometheus/alerts.yaml docs/openapi.yaml DESTINATION ${data}/penstock)
 # Not into /etc: installing again must never overwrite anyone's rules.
 install(FILES ${packaging}/penstock.yaml DESTINATION ${data}/penstock)

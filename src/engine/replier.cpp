@@ -39,7 +39,10 @@ bool covers_json(std::string_view range) {
 
 // Of HTML and JSON, the heavier wins, and then the first.
 bool prefers_html(const http::Fields& fields) {
-  std::string_view accept = fields.find("Accept").value_or("");
+  std::string_view accept = fields.find(http::FieldId::accept).value_or(std::string_view());
+  if (accept.starts_with("text/html,")) {
+    return true;
+  }
   bool html = false;
   for (double best = 0; best < 1 && !accept.empty();) {
     std::string_view item = base::take_until(accept, ',');
@@ -166,15 +169,12 @@ std::string_view Replier::write_problem(Transaction& transaction, const Refusal&
     return {};
   }
   const RuleWording* rule = refusal.rule != nullptr ? &refusal.rule->wording : nullptr;
-  std::string& body = transaction.reply_body_;
   if (prefers_html(record.request.head->fields)) {
     head.fields.add({"Content-Type", "text/html; charset=utf-8"});
-    wording.write_html(body, rule, retry_after);
-  } else {
-    head.fields.add({"Content-Type", "application/problem+json"});
-    wording.write_json(body, rule, retry_after);
+    return wording.body(ProblemWording::Format::html, rule, retry_after);
   }
-  return body;
+  head.fields.add({"Content-Type", "application/problem+json"});
+  return wording.body(ProblemWording::Format::json, rule, retry_after);
 }
 
 // What a client sent comes only after a slash that follows the configured host or path, so it can

@@ -65,6 +65,7 @@ void ProblemWording::set(const http::Problem& problem) {
   if (problem.status == status_ && problem.detail == detail_) {
     return;
   }
+  body_.clear();
   status_ = problem.status;
   detail_ = problem.detail;
   reason_ = http::reason_phrase(status_);
@@ -78,29 +79,39 @@ void ProblemWording::set(const http::Problem& problem) {
   base::append_html(html_opening_, detail_);
 }
 
-void ProblemWording::write_json(std::string& body, const RuleWording* rule,
-                                std::string_view retry_after) const {
-  body = json_opening_;
-  if (rule != nullptr) {
-    body.append(R"(,"rule":)").append(rule->json);
+std::string_view ProblemWording::body(Format format, const RuleWording* rule,
+                                      std::string_view retry_after) {
+  const std::string_view name = rule != nullptr ? rule->json : std::string_view();
+  if (body_.empty() || format != format_ || retry_after != retry_after_ || name != rule_) {
+    format_ = format;
+    rule_ = name;
+    retry_after_ = retry_after;
+    format == Format::html ? write_html(rule, retry_after) : write_json(rule, retry_after);
   }
-  if (!retry_after.empty()) {
-    body.append(R"(,"retry_after":)").append(retry_after);
-  }
-  body.append("}\n");
+  return body_;
 }
 
-void ProblemWording::write_html(std::string& body, const RuleWording* rule,
-                                std::string_view retry_after) const {
-  body = html_opening_;
+void ProblemWording::write_json(const RuleWording* rule, std::string_view retry_after) {
+  body_ = json_opening_;
+  if (rule != nullptr) {
+    body_.append(R"(,"rule":)").append(rule->json);
+  }
   if (!retry_after.empty()) {
-    body.append(" Try again in ");
-    append_wait(body, base::parse_number<std::int64_t>(retry_after).value_or(0));
+    body_.append(R"(,"retry_after":)").append(retry_after);
+  }
+  body_.append("}\n");
+}
+
+void ProblemWording::write_html(const RuleWording* rule, std::string_view retry_after) {
+  body_ = html_opening_;
+  if (!retry_after.empty()) {
+    body_.append(" Try again in ");
+    append_wait(body_, base::parse_number<std::int64_t>(retry_after).value_or(0));
   }
   if (rule != nullptr) {
-    body.append("<p><small>Rule: ").append(rule->html).append("</small>");
+    body_.append("<p><small>Rule: ").append(rule->html).append("</small>");
   }
-  body += '\n';
+  body_ += '\n';
 }
 
 }  // namespace penstock::engine

@@ -1,5 +1,7 @@
 #include "penstock/http/authority.hpp"
 
+#include <functional>
+
 #include <fmt/core.h>
 
 #include "penstock/base/text.hpp"
@@ -11,9 +13,9 @@ namespace {
 
 // Narrower than RFC 3986, which allows escapes and punctuation that no DNS name has and that
 // upstreams read in different ways.
-bool is_host_character(char c) {
+constexpr base::ByteSet is_host_character([](char c) {
   return base::is_alphanumeric(c) || c == '.' || c == '-' || c == '_' || c == '~';
-}
+});
 
 std::string bracketed(const std::string& host) {
   return host.find(':') == std::string::npos ? host : fmt::format("[{}]", host);
@@ -35,7 +37,8 @@ std::optional<Authority> parse_authority(std::string_view text) {
     }
     text.remove_prefix(close + 1);
   } else {
-    authority.host = {text.begin(), std::find_if_not(text.begin(), text.end(), is_host_character)};
+    authority.host = {text.begin(),
+                      std::find_if_not(text.begin(), text.end(), std::cref(is_host_character))};
     text.remove_prefix(authority.host.size());
   }
   if (text.empty() || text == ":") {

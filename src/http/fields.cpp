@@ -1,6 +1,7 @@
 #include "penstock/http/fields.hpp"
 
 #include <array>
+#include <functional>
 
 #include "penstock/base/text.hpp"
 
@@ -13,6 +14,7 @@ struct KnownField {
 };
 
 constexpr std::array known_fields{
+    KnownField{"Accept", FieldId::accept},
     KnownField{"Authorization", FieldId::authorization},
     KnownField{"Connection", FieldId::connection},
     KnownField{"Content-Length", FieldId::content_length},
@@ -43,7 +45,7 @@ constexpr std::size_t slot_count = 128;
 constexpr std::size_t slot_of(std::string_view name) {
   const std::size_t first = name.front() & 0x1f;
   const std::size_t before_last = name[name.size() - 2] & 0x1f;
-  return (name.size() + first + before_last * 6) % slot_count;
+  return (name.size() + first + before_last * 8) % slot_count;
 }
 
 constexpr auto slots = [] {
@@ -82,10 +84,11 @@ bool same_cgi_name(std::string_view a, std::string_view b) {
 }
 
 bool is_token(std::string_view text) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) {
+  static constexpr base::ByteSet is_token_character([](char c) {
     return base::is_alphanumeric(c) ||
            std::string_view("!#$%&'*+-.^_`|~").find(c) != std::string_view::npos;
   });
+  return !text.empty() && std::all_of(text.begin(), text.end(), std::cref(is_token_character));
 }
 
 bool is_field_value(std::string_view text) {

@@ -120,7 +120,7 @@ void read_forwarding_fields(Fields& fields, const Arrival& arrival, const Trust&
     fields.remove(FieldId::forwarded, FieldId::x_forwarded_for, FieldId::x_forwarded_host,
                   FieldId::x_forwarded_port, FieldId::x_forwarded_proto, FieldId::x_real_ip,
                   FieldId::x_request_id, FieldId::via);
-    if (!base::iequals(trust.client_ip_header, "X-Forwarded-For")) {
+    if (trust.client_ip_header != std::string_view("X-Forwarded-For")) {
       fields.remove_if(
           [&](const Field& f) { return same_cgi_name(f.name, trust.client_ip_header); });
     }

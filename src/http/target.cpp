@@ -21,10 +21,12 @@ char take_decoded(std::string_view& text) {
 }
 
 bool is_plain_path(std::string_view path) {
+  static constexpr base::ByteSet is_ordinary([](char c) {
+    return c != '%' && c != '\\' && c != ';' && c != '\0' && c != '/' && c != '.';
+  });
   char previous = 0;
   for (const char c : path) {
-    if (c == '%' || c == '\\' || c == ';' || c == '\0' ||
-        (previous == '/' && (c == '/' || c == '.'))) {
+    if (!is_ordinary(c) && (previous == '/' || (c != '/' && c != '.'))) {
       return false;
     }
     previous = c;

@@ -79,7 +79,7 @@ Target::Target(config::Upstream upstream, const Target* previous)
 std::string Target::to_string() const {
   std::string urls;
   for (const config::Endpoint& endpoint : settings.endpoints) {
-    urls += (urls.empty() ? "" : ", ") + endpoint.to_string();
+    urls.append(urls.empty() ? "" : ", ").append(endpoint.to_string());
   }
   return settings.name.empty() ? urls : fmt::format("{} for {}", urls, settings.name);
 }

@@ -60,10 +60,14 @@ def _first_line(*command: str) -> str:
 class Penstock:
     program: Path
     access_log: bool = False
+    # With the admin listener comes the recording of metrics and recent traffic.
+    admin: bool = True
     store: dict[str, str] | None = None
 
     @property
     def name(self) -> str:
+        if not self.admin:
+            return "Penstock without admin"
         return "Penstock with its log" if self.access_log else "Penstock"
 
     def version(self) -> str:
@@ -77,7 +81,7 @@ class Penstock:
             "listen": f"{LOOPBACK}:{site.port}",
             "upstream": f"http://{LOOPBACK}:{site.origin_port}",
             "workers": 1,
-            "admin": "off",
+            "admin": f"{LOOPBACK}:0" if self.admin else "off",
             "state_dir": str(site.folder / "state"),
             "rules": self._rules(policy, site),
         }

@@ -81,6 +81,18 @@ def _log(on: Contest) -> Result:
     return Result(figures[logging.name], {"no log": without}, [note])
 
 
+def _record(on: Contest) -> Result:
+    blind = replace(on.penstock, admin=False)
+    with (
+        on.rig.loading(on.penstock, Policy(), Traffic()) as recording,
+        on.rig.loading(blind, Policy(), Traffic()) as unrecorded,
+    ):
+        figures = on.rig.race([recording, unrecorded])
+    without = figures[blind.name]
+    note = f"the ratio is to Penstock with `admin: off`, {without.value:,.0f}"
+    return Result(figures[on.penstock.name], {"no admin": without}, [note])
+
+
 WORKLOADS = (
     Workload("forward", "one rule, all admitted",
              lambda on: on.race(Policy(), Traffic()), target=1.3),
@@ -99,6 +111,7 @@ WORKLOADS = (
              lambda on: on.race(Policy(large_bodies=True), Traffic(connections=8, path="/bulk")),
              target=1.2),
     Workload("log", "forward, with the default access log going to a file", _log, target=0.9),
+    Workload("record", "forward, recording for metrics and the dashboard", _record, target=0.97),
     Workload("keys", "resident bytes per tracked client",
              lambda on: on.each(lambda proxy: on.rig.bytes_per_key(proxy, on.keys)),
              target=48, is_size=True),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <string>
@@ -21,6 +22,22 @@ constexpr bool is_digit(char c) {
 constexpr bool is_alphanumeric(char c) {
   return is_digit(c) || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
 }
+
+// A test of a byte that is worked out when compiling, so that it costs one load.
+class ByteSet {
+ public:
+  template <typename Test>
+  consteval explicit ByteSet(Test test) {
+    for (std::size_t byte = 0; byte < members_.size(); ++byte) {
+      members_[byte] = test(static_cast<char>(byte));
+    }
+  }
+
+  constexpr bool operator()(char c) const { return members_[static_cast<unsigned char>(c)]; }
+
+ private:
+  std::array<bool, 256> members_{};
+};
 
 // Equality that ignores ASCII case.
 constexpr bool iequals(std::string_view a, std::string_view b) {

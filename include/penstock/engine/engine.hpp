@@ -15,7 +15,7 @@ namespace penstock::engine {
 // Send the request's head, as the engine has left it, to the upstream that its record names.
 struct Forward {};
 
-// Answer the client with this. It lives in the transaction.
+// Answer the client with this. It lasts until the engine's next call.
 struct Reply {
   const http::ResponseHead* head = nullptr;
   std::string_view body;

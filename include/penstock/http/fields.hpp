@@ -11,6 +11,7 @@ namespace penstock::http {
 // The fields that Penstock itself reads or writes.
 enum class FieldId : std::uint8_t {
   other,
+  accept,
   authorization,
   connection,
   content_length,
