@@ -19,12 +19,15 @@ class Pipe {
   State run(wire::Duplex& source, wire::Duplex& sink, OnBytes on_bytes, OnTrailers on_trailers,
             std::uint64_t* unseen_bytes = nullptr) {
     // Small pieces are gathered for as long as more are at hand, and leave in one write.
-    while (!ended_ && (sink.has_room() || sink.flush() == net::Io::ok)) {
+    while (!ended_) {
+      if (const net::Io room = sink.has_room() ? net::Io::ok : sink.flush(); room != net::Io::ok) {
+        return wait_for_sink(source, room);
+      }
       if (large_ && unseen_bytes != nullptr) {
         const net::Transfer passed = source.pass_body(sink);
         *unseen_bytes += passed.size;
         if (passed.result != net::Io::ok) {
-          break;
+          return wait_for_sink(source, passed.result);
         }
         if (passed.size > 0) {
           continue;
@@ -54,7 +57,7 @@ class Pipe {
   State flush(wire::Duplex& sink) {
     const net::Io flushed = sink.flush();
     if (flushed != net::Io::ok) {
-      return state_ = flushed == net::Io::blocked ? State::needs_room : State::sink_failed;
+      return stop_at_sink(flushed);
     }
     return state_ = ended_ ? State::done : State::needs_input;
   }
@@ -65,6 +68,17 @@ class Pipe {
 
  private:
   static constexpr std::size_t large_piece = 2048;
+
+  State stop_at_sink(net::Io result) {
+    return state_ = result == net::Io::blocked ? State::needs_room : State::sink_failed;
+  }
+
+  // The source may have more, and will not say so again. Only the sink can wake this pipe, and it
+  // would not if a second flush were to succeed.
+  State wait_for_sink(wire::Duplex& source, net::Io result) {
+    source.pause_reading();
+    return stop_at_sink(result);
+  }
 
   State state_ = State::needs_input;
   bool ended_ = false;
