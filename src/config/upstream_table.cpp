@@ -110,7 +110,9 @@ const Table<HealthCheck>& health_table() {
 
 void read_server_name(const Value& value, UpstreamTls& tls) {
   std::string name = value.text();
-  if (const auto authority = http::parse_authority(name); !authority || authority->host != name) {
+  // To OpenSSL, a leading dot stands for every name below it.
+  if (const auto authority = http::parse_authority(name);
+      !authority || authority->host != name || name.starts_with('.')) {
     value.reject("a host name", "write it as api.example.com, with no port");
   }
   tls.server_name = std::move(name);

@@ -97,15 +97,18 @@ TlsClient::TlsClient(const TlsClientOptions& options) : context_(make_tls_contex
 }
 
 TlsSession TlsClient::session_for(const std::string& host) const {
+  // Neither SNI nor a certificate has the final dot of an absolute name.
+  const std::string name =
+      host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
   TlsSession session(SSL_new(context_.get()));
-  if (!session || SSL_set1_host(session.get(), host.c_str()) != 1) {
+  if (!session || SSL_set1_host(session.get(), name.c_str()) != 1) {
     throw std::bad_alloc();
   }
   SSL_set_hostflags(session.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  if (!http::Address::parse(host)) {
-    SSL_set_tlsext_host_name(session.get(), host.c_str());
+  if (!http::Address::parse(name)) {
+    SSL_set_tlsext_host_name(session.get(), name.c_str());
   }
-  offer_ticket(session.get(), host);
+  offer_ticket(session.get(), name);
   SSL_set_connect_state(session.get());
   return session;
 }

@@ -74,6 +74,7 @@ TEST_F(UpstreamKeys, AMistakeIsNamedOnce) {
       {"upstream: {url: 'http://a', health: {path: '/a b'}}", "must be a path"},
       {"upstream: {url: 'http://a', tls: {server_name: a}}", "no URL is https"},
       {"upstream: {url: 'https://a', tls: {server_name: 'a:1'}}", "with no port"},
+      {"upstream: {url: 'https://a', tls: {server_name: .a.test}}", "must be a host name"},
       {"upstream: {url: 'https://a', tls: {ca_file: empty.pem}}", "holds no certificate"},
       {"upstream: {url: 'https://a', tls: {ca_file: cut.pem}}", "damaged or cut short"},
       {"upstream: {url: 'https://a', tls: {ca_file: absent.pem}}", "cannot read"},

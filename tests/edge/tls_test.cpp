@@ -292,6 +292,11 @@ TEST_F(TlsClient, ItResumesAndTellsACloseFromACut) {
   EXPECT_EQ(call(client, "127.0.0.1"), "the certificate is not trusted: IP address mismatch");
 }
 
+TEST_F(TlsClient, ANameMayEndInADot) {
+  EXPECT_EQ(call(net::TlsClient({.authorities = folder.read("site.crt")}), "localhost."),
+            "new, whole");
+}
+
 TEST_F(TlsClient, ItTrustsOnlyItsAuthorities) {
   certify("other");
   EXPECT_THAT(call(net::TlsClient({.authorities = folder.read("other.crt")}), "localhost"),
