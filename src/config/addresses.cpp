@@ -18,36 +18,6 @@ constexpr std::string_view range_advice =
 
 using Ranges = std::vector<http::AddressRange>;
 
-// `host` holds the host of a bare port on entry.
-void read_address(const Value& value, http::HostPort& endpoint) {
-  const std::string text = value.text();
-  if (const auto port = base::parse_number<std::uint16_t>(text)) {
-    endpoint.port = *port;
-    return;
-  }
-  const auto authority = http::parse_authority(text);
-  if (!authority || !authority->port) {
-    value.reject("a host and a port from 0 to 65535",
-                 text.find("://") != npos
-                     ? "leave out the scheme, as in 127.0.0.1:8080"
-                     : "write 127.0.0.1:8080, \"[::1]:8080\", or :8080 for all interfaces");
-  }
-  endpoint = {std::string(authority->host), *authority->port};
-}
-
-Shape address_shape() {
-  return shape::either(
-      {shape::text("address", R"(^\s*(\S*:)?[0-9]+\s*$)"), shape::integer(0, 65535)});
-}
-
-const Table<http::HostPort>& endpoint_table() {
-  static const Table<http::HostPort> table(
-      {"endpoint"}, {{{"address", address_shape(), "",
-                       "`host:port`, `:port` for all interfaces, or a port.", Key::Use::required},
-                      read_address}});
-  return table;
-}
-
 void read_range_file(const Value& value, Ranges& ranges) {
   bool is_empty = true;
   read_list_file(value, Entries::words, [&](std::string_view entry) {
@@ -94,17 +64,23 @@ void add_ranges(const Value& item, Ranges& ranges) {
 }  // namespace
 
 Shape endpoint_shape() {
-  return shape::either({address_shape(), shape::map(endpoint_table())});
+  return shape::either(
+      {shape::text("address", R"(^\s*(\S*:)?[0-9]+\s*$)"), shape::integer(0, 65535)});
 }
 
 http::HostPort read_endpoint(const Value& value, std::string_view usual_host) {
-  http::HostPort endpoint{std::string(usual_host)};
-  if (value.is_map()) {
-    endpoint_table().read(value, endpoint);
-  } else {
-    read_address(value, endpoint);
+  const std::string text = value.text();
+  if (const auto port = base::parse_number<std::uint16_t>(text)) {
+    return {std::string(usual_host), *port};
   }
-  return endpoint;
+  const auto authority = http::parse_authority(text);
+  if (!authority || !authority->port) {
+    value.reject("a host and a port from 0 to 65535",
+                 text.find("://") != npos
+                     ? "leave out the scheme, as in 127.0.0.1:8080"
+                     : "write 127.0.0.1:8080, \"[::1]:8080\", or :8080 for all interfaces");
+  }
+  return {std::string(authority->host), *authority->port};
 }
 
 Shape url_shape() {

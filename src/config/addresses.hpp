@@ -9,7 +9,7 @@
 // Readers for the values that name places on a network.
 namespace penstock::config {
 
-// `host:port`, `:port`, a bare port, or a map with one of these as `address`.
+// `host:port`, `:port` or a bare port.
 Shape endpoint_shape();
 // A bare port is on `usual_host`.
 http::HostPort read_endpoint(const Value& value, std::string_view usual_host);

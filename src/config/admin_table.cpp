@@ -53,7 +53,7 @@ const Table<Draft>& admin_table() {
   static const Table<Draft> table(
       {"admin"},
       {
-          {{"address", bare_endpoint_shape(), "`$PENSTOCK_ADMIN`, else `127.0.0.1:9180`",
+          {{"address", endpoint_shape(), "`$PENSTOCK_ADMIN`, else `127.0.0.1:9180`",
             "`host:port`, `:port` for all interfaces, or a port on 127.0.0.1."},
            read_address},
           {{"token", shape::text(), "`$PENSTOCK_ADMIN_TOKEN`, else one kept in `state_dir`",
@@ -70,7 +70,7 @@ const Table<Draft>& admin_table() {
 }  // namespace
 
 Shape admin_shape() {
-  return shape::either({shape::choice({"off"}), bare_endpoint_shape(), shape::map(admin_table())});
+  return shape::either({shape::choice({"off"}), endpoint_shape(), shape::map(admin_table())});
 }
 
 void read_admin(const Value& value, Draft& draft) {

@@ -32,8 +32,8 @@ const Table<Listen>& listener_table() {
   static const Table<Listen> table(
       {"listener"},
       {
-          {{"address", bare_endpoint_shape(), "",
-            "`host:port`, `:port` for all interfaces, or a port.", Key::Use::required},
+          {{"address", endpoint_shape(), "", "`host:port`, `:port` for all interfaces, or a port.",
+            Key::Use::required},
            read_address},
           {{"tls", shape::one_or_more(certificate_shape()), "clear text",
             "Certificates, chosen by the name that a client asks for. The first is for all other "
@@ -57,12 +57,8 @@ void refuse_taken(const Value& value, const http::HostPort& endpoint, const Sett
   }
 }
 
-Shape bare_endpoint_shape() {
-  return endpoint_shape().find(Shape::Kind::map)->section->find("address")->shape;
-}
-
 Shape listen_shape() {
-  return shape::one_or_more(shape::either({bare_endpoint_shape(), shape::map(listener_table())}));
+  return shape::one_or_more(shape::either({endpoint_shape(), shape::map(listener_table())}));
 }
 
 void read_listen(const Value& value, Draft& draft) {

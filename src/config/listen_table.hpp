@@ -4,8 +4,6 @@
 
 namespace penstock::config {
 
-// An endpoint in all its forms but the map.
-Shape bare_endpoint_shape();
 Shape listen_shape();
 void read_listen(const Value& value, Draft& draft);
 // Once the whole `map` of settings has been read.
