@@ -1,7 +1,9 @@
 #include "penstock/snapshot/block_file.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -37,6 +39,7 @@ BlockFile::BlockFile(const std::filesystem::path& folder, engine::Blocks& blocks
     load(now);
   }
   saved_version_ = blocks_.version();
+  saved_ = blocks_.all();
 }
 
 void BlockFile::load(base::Instant now) {
@@ -72,14 +75,21 @@ void BlockFile::save_changes() {
   if (version == saved_version_ || !may_replace_) {
     return;
   }
+  std::vector<engine::Block> blocks = blocks_.all();
+  // That a block has run out is no news, and a successor may have written the file since.
+  if (std::ranges::includes(saved_, blocks)) {
+    saved_version_ = version;
+    return;
+  }
   std::string lines;
-  for (const engine::Block& block : blocks_.all()) {
+  for (const engine::Block& block : blocks) {
     lines += block.to_string() + '\n';
   }
   try {
     DraftFile draft(path_);
     draft.write(first_line(lines) + '\n' + lines);
     draft.commit();
+    saved_ = std::move(blocks);
     saved_version_ = version;
     is_failing_ = false;
   } catch (const base::Error& error) {

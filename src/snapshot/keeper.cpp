@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <utility>
 
 #include <sodium/randombytes.h>
@@ -64,6 +65,7 @@ std::optional<fs::path> folder_for(const config::Settings& settings, const fs::p
 Keeper::Keeper(fs::path folder, limit::KeyStore& store, Clock clock)
     : folder_(std::move(folder)),
       file_(folder_ / file_name),
+      spare_(file_.string() + ".spare"),
       store_(store),
       clock_(std::move(clock)) {
   randombytes_buf(secret_.data(), secret_.size());
@@ -81,7 +83,7 @@ Keeper::~Keeper() {
   }
   wake_.notify_one();
   thread_.join();
-  save_changes();
+  save_changes(true);
   if (has_changes_) {
     telemetry::warn("stopping without having saved the latest counts");
   }
@@ -100,43 +102,66 @@ void Keeper::start() {
     note_trouble(error.what());
   }
   const auto deadline = Steady::now() + longest_handover;
-  while (is_waiting_ && !DraftFile::drafts_of(file_).empty() && Steady::now() < deadline) {
+  while (is_waiting_ && !drafts().empty() && Steady::now() < deadline) {
     std::this_thread::sleep_for(5ms);
   }
   try {
-    load(true);
+    load(file_, true);
+    owns_file_ = static_cast<bool>(lock_);
+    covers_spare_ = load(spare_, true);
   } catch (const base::Error& error) {
+    may_write_spare_ = false;
     note_trouble(error.what());
   }
 }
 
+std::vector<fs::path> Keeper::drafts() const {
+  std::vector<fs::path> all = DraftFile::drafts_of(file_);
+  std::ranges::move(DraftFile::drafts_of(spare_), std::back_inserter(all));
+  return all;
+}
+
 void Keeper::run() {
   std::unique_lock lock(mutex_);
-  for (auto last = Steady::now(); !is_stopping_;) {
-    wake_.wait_until(lock, last + (is_waiting_ ? locking_period : saving_period),
+  for (auto due = Steady::now() + saving_period; !is_stopping_;) {
+    wake_.wait_until(lock, is_waiting_ ? Steady::now() + locking_period : due,
                      [this] { return is_urged_ || is_stopping_; });
-    last = Steady::now();
-    if (std::exchange(is_urged_, false) || !is_stopping_) {
+    const bool is_due = std::exchange(is_urged_, false) || Steady::now() >= due;
+    if (is_due) {
+      due = Steady::now() + saving_period;
+    }
+    if (is_due || !is_stopping_) {
       lock.unlock();
-      save_changes();
+      save_changes(is_due);
       lock.lock();
     }
   }
 }
 
-void Keeper::save_changes() {
+void Keeper::save_changes(bool is_due) {
   has_changes_ = store_.take_changes() || has_changes_;
+  const bool is_behind = has_changes_ || covers_spare_;
   try {
-    if ((has_changes_ || is_waiting_) && take_over() && has_changes_) {
-      write_snapshot(file_, store_, secret_, clock_);
-      has_changes_ = false;
-      is_working_ = true;
-      if (!std::exchange(trouble_, {}).empty()) {
-        telemetry::info(fmt::format("counts are saved in {} again", file_.string()));
+    if ((is_behind || is_waiting_) && take_over() && is_behind) {
+      save(file_);
+      if (std::exchange(covers_spare_, false)) {
+        unlink(spare_.c_str());
       }
+    } else if (has_changes_ && is_due && may_write_spare_) {
+      save(spare_);
+      covers_spare_ = true;
     }
   } catch (const std::exception& error) {
     note_trouble(error.what());
+  }
+}
+
+void Keeper::save(const fs::path& path) {
+  write_snapshot(path, store_, secret_, clock_);
+  has_changes_ = false;
+  is_working_ = true;
+  if (!std::exchange(trouble_, {}).empty()) {
+    telemetry::info(fmt::format("counts are saved in {} again", path.string()));
   }
 }
 
@@ -153,7 +178,7 @@ bool Keeper::try_lock() {
   net::Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
     lock_ = std::move(file);
-    for (const fs::path& draft : DraftFile::drafts_of(file_)) {
+    for (const fs::path& draft : drafts()) {
       unlink(draft.c_str());
     }
     return true;
@@ -163,8 +188,8 @@ bool Keeper::try_lock() {
   }
   is_waiting_ = true;
   if (!was_waiting) {
-    telemetry::warn(fmt::format("another process uses {}; counts will be saved once it has ended",
-                                folder_.string()));
+    telemetry::warn(fmt::format(
+        "another process uses {}; counts are saved apart until it has ended", folder_.string()));
   }
   return false;
 }
@@ -172,42 +197,53 @@ bool Keeper::try_lock() {
 // Whether the file may be replaced.
 bool Keeper::take_over() {
   if (try_lock() && !owns_file_) {
-    load(false);
+    load(file_, false);
+    owns_file_ = true;
   }
   return owns_file_;
 }
 
-void Keeper::load(bool is_first) {
-  std::ifstream file(file_, std::ios::binary);
-  if (!file && errno != ENOENT) {
-    fail_to("read", file_);
+// False if there is no such file, or a damaged one.
+bool Keeper::load(const fs::path& path, bool is_starting) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    if (errno != ENOENT) {
+      fail_to("read", path);
+    }
+    return false;
   }
   try {
-    const Summary summary = file ? read_snapshot(file) : Summary{.checksum = loaded_};
-    if (summary.checksum != loaded_ && (is_first || summary.secret == secret_)) {
+    const Summary summary = read_snapshot(file);
+    if (is_starting && loaded_ == Checksum()) {
+      secret_ = summary.secret;
+    }
+    if (summary.secret != secret_) {
+      telemetry::error(fmt::format("the counts in {} are lost, because they have another secret",
+                                   path.string()));
+    } else if (summary.checksum != loaded_) {
       // If the wall clock has gone back, no time is taken to have passed.
       const base::Moment now = clock_();
       const base::Duration downtime = std::max(now.wall() - summary.saved_at.wall(), 0ms);
       limit::Restorer restorer(store_, summary.saved_at.time, now.time - downtime, now.time);
       read_snapshot(file, &restorer);
-      if (is_first) {
-        secret_ = summary.secret;
+      if (path == file_) {
+        loaded_ = summary.checksum;
       }
-      loaded_ = summary.checksum;
-      report(restorer, file_);
+      report(restorer, path);
     }
+    return true;
   } catch (const Damaged& damage) {
-    set_aside(damage);
+    set_aside(path, damage);
+    return false;
   } catch (const base::Error& error) {
-    throw base::Error(fmt::format("{} is left as it is: {}", file_.string(), error.what()));
+    throw base::Error(fmt::format("{} is left as it is: {}", path.string(), error.what()));
   }
-  owns_file_ = static_cast<bool>(lock_);
 }
 
-void Keeper::set_aside(const Damaged& damage) const {
-  const std::string aside = file_.string() + ".damaged";
-  const bool moved = lock_ && std::rename(file_.c_str(), aside.c_str()) == 0;
-  telemetry::error(fmt::format("the counts in {} are lost, because {}{}", file_.string(),
+void Keeper::set_aside(const fs::path& path, const Damaged& damage) const {
+  const std::string aside = path.string() + ".damaged";
+  const bool moved = lock_ && std::rename(path.c_str(), aside.c_str()) == 0;
+  telemetry::error(fmt::format("the counts in {} are lost, because {}{}", path.string(),
                                damage.what(), moved ? "; it is set aside as " + aside : ""));
 }
 

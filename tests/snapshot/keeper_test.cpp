@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "penstock/limit/stack.hpp"
+#include "penstock/snapshot/block_file.hpp"
 #include "support/program.hpp"
 
 namespace penstock::snapshot {
@@ -178,6 +179,36 @@ TEST(Snapshot, NothingIsWrittenUnlessSomethingHasChanged) {
   EXPECT_EQ(folder.read("counters"), saved);
 }
 
+TEST(Snapshot, ASuccessorThatEndsBeforeItsPredecessorLosesNothing) {
+  const support::Folder folder;
+  const TableSpec spec = hourly(Strategy::fixed_window);
+  Process(folder, spec, {noon}).spend(1);
+  Process draining(folder, spec, {noon});
+  Process(folder, spec, {noon}).spend(1, 2);
+  Process(folder, spec, {noon}).spend(1, 3);
+  draining.spend(2);
+  draining.stop();
+  for (int run = 0; run < 2; ++run) {
+    Process next(folder, spec, {noon});
+    EXPECT_EQ(next.verdict(1).remaining, 4);
+    EXPECT_EQ(next.verdict(2).remaining, 9);
+    next.stop();
+    EXPECT_FALSE(std::filesystem::exists(folder.path() + "/counters.spare"));
+  }
+}
+
+TEST(Snapshot, ASpareFileOfANewerFormatIsNeitherReplacedNorRemoved) {
+  const support::Folder folder;
+  const TableSpec spec = hourly(Strategy::fixed_window);
+  const std::string newer = "PENSTOCK\2\2\2\2";
+  folder.write("counters.spare", newer);
+  Process owner(folder, spec, {noon});
+  Process(folder, spec, {noon}).spend(1);
+  owner.spend(2);
+  owner.stop();
+  EXPECT_EQ(folder.read("counters.spare"), newer);
+}
+
 TEST(Snapshot, NoKeyIsMissedWhileTheTableGrows) {
   for (const Strategy strategy : {Strategy::fixed_window, Strategy::sliding_log}) {
     constexpr int clients = 3000;
@@ -233,6 +264,51 @@ TEST(Snapshot, EachListenAddressHasAFolderButAnyFreePortOnlyInAStateDir) {
   std::filesystem::create_directory(root / "all_80");
   folder.write("all_80/counters", "");
   EXPECT_EQ(folder_for(settings, root), root / "all_80");
+}
+
+// The blocks of one process.
+struct Blocker {
+  explicit Blocker(const support::Folder& folder) : file(folder.path(), blocks, noon) {}
+
+  void block(const std::string& user, base::Duration duration = 1h) {
+    blocks.block({engine::Subject::Kind::user, user}, duration, noon);
+  }
+  bool shuts_out(const std::string& user) const {
+    const auto blocked = blocks.blocked();
+    return blocked && blocked->users.contains(user);
+  }
+
+  engine::Blocks blocks;
+  BlockFile file;
+};
+
+TEST(BlockFile, KeepsABlockAndItsLifting) {
+  const support::Folder folder;
+  Blocker(folder).block("ann lee");
+  EXPECT_TRUE(Blocker(folder).blocks.unblock({engine::Subject::Kind::user, "ann lee"}, noon));
+  EXPECT_FALSE(Blocker(folder).shuts_out("ann lee"));
+}
+
+TEST(BlockFile, ABlockThatRunsOutInADrainingProcessCostsItsSuccessorNone) {
+  const support::Folder folder;
+  Blocker(folder).block("ann", 1s);
+  Blocker draining(folder);
+  Blocker(folder).block("bob");
+  draining.blocks.sweep(noon + 2s);
+  draining.file.save_changes();
+  EXPECT_TRUE(Blocker(folder).shuts_out("bob"));
+}
+
+TEST(BlockFile, ADamagedOneIsSetAsideAndANewerOneLeft) {
+  const support::Folder folder;
+  Blocker(folder).block("ann");
+  const std::string damaged = folder.read("blocks") + "x";
+  folder.write("blocks", damaged);
+  EXPECT_FALSE(Blocker(folder).shuts_out("ann"));
+  EXPECT_EQ(folder.read("blocks.damaged"), damaged);
+  folder.write("blocks", "penstock blocks 2 ");
+  Blocker(folder).block("bob");
+  EXPECT_EQ(folder.read("blocks"), "penstock blocks 2 ");
 }
 
 }  // namespace

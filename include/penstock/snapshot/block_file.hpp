@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
 #include "penstock/engine/blocks.hpp"
 
@@ -23,6 +24,7 @@ class BlockFile {
 
   std::filesystem::path path_;
   engine::Blocks& blocks_;
+  std::vector<engine::Block> saved_;
   std::uint64_t saved_version_ = 0;
   bool may_replace_ = true;
   bool is_failing_ = false;

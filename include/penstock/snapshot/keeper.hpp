@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "penstock/config/settings.hpp"
 #include "penstock/net/descriptor.hpp"
@@ -38,15 +39,19 @@ class Keeper {
  private:
   void start();
   void run();
-  void save_changes();
+  std::vector<std::filesystem::path> drafts() const;
+  void save_changes(bool is_due);
+  void save(const std::filesystem::path& path);
   bool try_lock();
   bool take_over();
-  void load(bool is_first);
-  void set_aside(const Damaged& damage) const;
+  bool load(const std::filesystem::path& path, bool is_starting);
+  void set_aside(const std::filesystem::path& path, const Damaged& damage) const;
   void note_trouble(const std::string& trouble);
 
   std::filesystem::path folder_;
   std::filesystem::path file_;
+  // Where it saves while another process has the lock.
+  std::filesystem::path spare_;
   limit::KeyStore& store_;
   Clock clock_;
   base::KeyedHash::Secret secret_{};
@@ -55,6 +60,9 @@ class Keeper {
   bool is_waiting_ = false;
   // The file has been looked at under the lock, and may be replaced.
   bool owns_file_ = false;
+  // The store has all that is in the spare file, which can go once the main one is saved.
+  bool covers_spare_ = false;
+  bool may_write_spare_ = true;
   bool has_changes_ = false;
   Checksum loaded_{};
   // What was last logged as wrong.
