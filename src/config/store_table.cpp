@@ -60,6 +60,10 @@ void read_server(const Value& value, Store& store) {
   if (base::istarts_with(rest, "redis://") || base::istarts_with(rest, "rediss://")) {
     store.tls = store.tls || base::istarts_with(rest, "rediss:");
     rest.remove_prefix(rest.find("//") + 2);
+    // All but the last would pass for a password.
+    if (rest.find("://") != npos) {
+      fail_server(value, "has several URLs in one text");
+    }
   } else if (rest.find("://") != npos) {
     fail_server(value, "has a scheme other than `redis` and `rediss`");
   }

@@ -60,6 +60,7 @@ TEST_F(StoreConfig, SaysWhatIsWrongAndNeverShowsAPassword) {
            {"{redis: 'redis://:hunter2@a/x'}", "database"},
            {"{redis: 'redis://:hunter2@a', password: hunter2b}", "more than one password"},
            {"{redis: 'rediss://a', tls: false}", "`tls` is off"},
+           {"{cluster: 'redis://:hunter2@a,redis://:hunter2@b'}", "several URLs"},
            {"{cluster: ['redis://a/1']}", "only database 0"},
            {"{redis: a, prefix: '{x}'}", "no braces"},
            {"{sentinel: {addresses: [a]}}", "`master` is missing"},
