@@ -13,6 +13,7 @@ namespace penstock::fleet {
 namespace {
 
 constexpr base::Duration tending_period{100};
+constexpr base::Duration longest_farewell{1000};
 
 std::string_view consequence(config::Store::OnFailure choice) {
   switch (choice) {
@@ -102,6 +103,19 @@ bool Member::is_quiet() const {
          std::ranges::all_of(retired_, [](const auto& link) { return link->is_quiet(); });
 }
 
+void Member::await_quiet(std::function<void()> on_done) {
+  on_quiet_ = std::move(on_done);
+  quiet_due_ = loop_.uptime() + longest_farewell;
+  // The last request may still be ending, further up the stack.
+  loop_.post([this] { check_quiet(); });
+}
+
+void Member::check_quiet() {
+  if (on_quiet_ && (is_quiet() || loop_.uptime() >= quiet_due_)) {
+    std::exchange(on_quiet_, nullptr)();
+  }
+}
+
 void Member::tend() {
   std::erase_if(retired_, [](const auto& link) { return link->is_finished(); });
   for (const auto& link : retired_) {
@@ -110,6 +124,7 @@ void Member::tend() {
   if (link_) {
     link_->tend();
   }
+  check_quiet();
 }
 
 }  // namespace penstock::fleet

@@ -135,7 +135,11 @@ void Lane::take_batch() {
                                                             std::exchange(first_pending_, 0)));
   }
   // A store that answers, but cannot keep up, must not hold requests for longer than a dead one.
+  const std::size_t waiting = pending_.size();
   drop_questions(pending_, first_pending_, link_.uptime() - link_.settings().timeout);
+  if (pending_.size() < waiting) {
+    link_.note_failure("it cannot keep up");
+  }
 }
 
 void Lane::send() {
@@ -171,11 +175,18 @@ void Lane::on_result(const redis::Result& result) {
   if (reply.kind() == redis::Reply::Kind::array) {
     sighting_ = {base::Instant(Duration(reply[0].integer())), sent_at_};
   }
+  // Nothing ran, and yet the answer came in time. So it was this process that was held up before it
+  // could send, or the store's clock has stepped.
+  const bool is_late = reply.size() == 1;
+  if (!std::exchange(was_late_, is_late) && is_late) {
+    send();
+    return;
+  }
   const bool is_answered = outcome_.read(reply, sent_);
   link_.fleet().note_call(is_answered, outcome_.answers.size());
   if (!is_answered) {
     drop_questions(sent_, 0);
-    fail(reply.size() == 1 ? "it is slower than store.timeout" : reply.text());
+    fail(is_late ? "it is slower than store.timeout" : reply.text());
     return;
   }
   if (health_ == Health::down) {

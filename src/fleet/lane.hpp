@@ -77,6 +77,8 @@ class Lane {
   std::vector<Order> sent_;
   std::uint64_t batch_number_ = 0;
   bool calling_ = false;
+  // The store found the last call too late to run.
+  bool was_late_ = false;
   base::Duration sent_at_{0};
   std::optional<Sighting> sighting_;
   Call call_;

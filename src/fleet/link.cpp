@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <sodium/randombytes.h>
 
+#include "penstock/telemetry/log.hpp"
+
 namespace penstock::fleet {
 namespace {
 
@@ -189,6 +191,9 @@ void Link::on_roll(const redis::Result& result) {
     on_roll_missed(result.reply.text());
     return;
   }
+  if (state_ == State::joined && result.reply[2].integer() == 1) {
+    telemetry::warn("the store has lost its data, so shared counts and bans start afresh");
+  }
   next_roll_ = uptime() + roll_period;
   std::ranges::copy(secret, reinterpret_cast<char*>(secret_.data()));
   hash_ = base::KeyedHash(secret_);
@@ -207,6 +212,7 @@ void Link::on_roll_missed(std::string_view cause) {
   note_failure(cause);
   if (is_starting()) {
     state_ = State::alone;
+    instances_ = std::max(instances_, fleet_->assumed_instances());
     for (Lane& lane : lanes_) {
       lane.fail(cause);
     }

@@ -338,6 +338,30 @@ TEST_F(Instances, EachSpendsItsShareInAnOutageAndWritesItBackOnce) {
   EXPECT_EQ(occurrences(programs[1].errors(), ended), 1U);
 }
 
+TEST_F(Instances, ACallThatTheStoreFindsLateIsSentAgainAndIsNoOutage) {
+  const RedisServer server;
+  launch(single(server, "timeout: 10s, on_failure: deny"), limit_of(2, "sliding_log"));
+  upstream.serve_all();
+  Connection client = Connection::to(ports[0]);
+  EXPECT_EQ(client.ask(request_by("a")).status, 200);
+  // The group's clock jumps a minute ahead.
+  server.command({"EVAL",
+                  "redis.call('SET', KEYS[1], struct.pack('<ddd', redis.call('TIME')[1] * 1000 + "
+                  "61000, 0, 0))",
+                  "1", "penstock:v1:{ma}:clock"});
+  EXPECT_EQ(client.ask(request_by("a")).status, 200);
+  EXPECT_EQ(client.ask(request_by("a")).status, 429);
+}
+
+TEST_F(Instances, TheLogSaysWhenTheStoreHasLostItsData) {
+  const RedisServer server;
+  launch(single(server), limit_of(2));
+  wait_until("each worker's roll call", [&] { return calls_of(server, "zcard") >= 2; });
+  EXPECT_EQ(occurrences(programs[0].errors(), "lost its data"), 0U);
+  server.command({"FLUSHALL"});
+  await_log("lost its data");
+}
+
 TEST_F(Instances, OnFailureMayAllowOrDenyAndSharingBeginsWhenTheStoreDoes) {
   RedisServer server;
   server.kill();

@@ -42,6 +42,9 @@ class Fleet {
   const config::Store& settings() const { return settings_; }
   const std::shared_ptr<redis::Deployment>& deployment() const { return deployment_; }
   Figures figures() const;
+  // How many instances to reckon with if the store does not answer at the start.
+  void assume_instances(std::int64_t count) { assumed_instances_ = count; }
+  std::int64_t assumed_instances() const { return assumed_instances_; }
 
   // Each worker tells of its own view. The log hears of the first to lose the store, and of the
   // last to find it again.
@@ -56,6 +59,7 @@ class Fleet {
   mutable std::mutex mutex_;
   int workers_cut_off_ = 0;
   std::int64_t instances_ = 0;
+  std::atomic<std::int64_t> assumed_instances_ = 1;
   std::atomic<std::uint64_t> calls_ = 0;
   std::atomic<std::uint64_t> failures_ = 0;
   std::atomic<std::uint64_t> decisions_ = 0;
@@ -88,14 +92,19 @@ class Member {
                limit::Examination what, OnReport on_report);
   // Whether the store has heard all that there is to tell it, and has answered.
   bool is_quiet() const;
+  // For the end of a drain. Calls back once it is quiet, or after a second.
+  void await_quiet(std::function<void()> on_done);
 
  private:
   void tend();
+  void check_quiet();
 
   net::Loop& loop_;
   Timing timing_;
   std::unique_ptr<Link> link_;
   std::vector<std::unique_ptr<Link>> retired_;
+  std::function<void()> on_quiet_;
+  base::Duration quiet_due_{0};
   net::Alarm tend_;
 };
 
