@@ -6,7 +6,7 @@ import { blockForm, blocksTable } from "./blocks.js";
 import { recentNote } from "./clients.js";
 import { h } from "./dom.js";
 import { draftButton } from "./draft.js";
-import { count, counted, duration, percent } from "./format.js";
+import { count, counted, duration, percent, spanOf } from "./format.js";
 import { badge, bar, button, card, code, empty, figure, link, notice, table } from "./parts.js";
 import { refusalsTable } from "./refusals.js";
 
@@ -22,7 +22,7 @@ function standing({ ban_ms, retry_after_ms, reset_ms, waiting }) {
   if (ban_ms > 0) return badge("denied", `banned for ${duration(ban_ms)}`);
   if (waiting > 0) return badge("limited", `${count(waiting)} waiting`);
   if (retry_after_ms > 0) return badge("limited", `limited for ${duration(retry_after_ms)}`);
-  return h("span.note", {}, reset_ms > 0 && `Full in ${duration(reset_ms)}`);
+  return h("span.note", {}, reset_ms > 0 ? `Full in ${duration(reset_ms)}` : "Full");
 }
 
 /** @param {Api.Quota[]} quotas */
@@ -53,7 +53,7 @@ function quotasTable(quotas) {
           bar(limit, { good: remaining }),
         ],
       },
-      { title: "Now", cell: standing },
+      { title: "Now", kind: "tight", cell: standing },
       {
         title: "Actions",
         kind: "actions",
@@ -86,7 +86,7 @@ export async function clientPage({ ip, user }, status) {
       h("h2", {}, code(user ?? ip ?? "")),
       badge("plain", user === undefined ? "address" : "user"),
       blocks.length > 0 && badge("denied", "blocked"),
-      h("div.tools", {}, seen && draftButton(seen, status.now - recent.since)),
+      h("div.tools", {}, seen && draftButton(seen, spanOf(recent, status))),
     ),
     seen &&
       h(
@@ -105,14 +105,18 @@ export async function clientPage({ ip, user }, status) {
           "limited",
         ),
       ),
-    card(
-      { title: "Quotas" },
-      typeof state === "string" ? notice("bad", state) : quotasTable(state.quotas),
-    ),
-    card(
-      { title: "Block", note: "Turn this client away, ahead of all rules" },
-      blockForm(null, () => subject),
-      blocksTable(blocks, status),
+    h(
+      "div.pair",
+      { key: "steering" },
+      card(
+        { title: "Quotas", note: "Under each limit that counts by this client" },
+        typeof state === "string" ? notice("bad", state) : quotasTable(state.quotas),
+      ),
+      card(
+        { title: "Block", note: "Turn this client away, ahead of all rules" },
+        blockForm(null, () => subject),
+        blocksTable(blocks, status),
+      ),
     ),
     card(
       { title: "Recent refusals", tools: link("All its refusals", "refusals", subject) },

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { blockForm, blocksTable } from "./blocks.js";
 import { h } from "./dom.js";
 import { draftButton } from "./draft.js";
-import { count, duration, href, percent } from "./format.js";
+import { count, duration, href, spanOf } from "./format.js";
 import { badge, bar, card, choice, code, empty, field, link, select, table } from "./parts.js";
 import { ruleLink } from "./rules.js";
 
@@ -13,10 +13,10 @@ const orders = { requests: "Most requests", stopped: "Most stopped" };
 const kinds = { ip: "Address", user: "User" };
 
 /** @type {(recent: Api.Clients, status: Api.Status) => string} */
-export const recentNote = ({ since }, { now }) => `In the last ${duration(now - since)}`;
+export const recentNote = (recent, status) => `In the last ${duration(spanOf(recent, status))}`;
 
 /** @type {(recent: Api.Clients, status: Api.Status, options: {isBrief: boolean}) => Tag} */
-export function clientsTable(recent, { now }, { isBrief }) {
+export function clientsTable(recent, status, { isBrief }) {
   if (recent.clients.length === 0) {
     return empty("clients", "No clients to show", "They are counted from recent requests.");
   }
@@ -34,11 +34,6 @@ export function clientsTable(recent, { now }, { isBrief }) {
         ],
       },
       { title: "Requests", kind: "number", cell: (client) => count(client.requests) },
-      !isBrief && {
-        title: "Share",
-        kind: "number",
-        cell: (client) => percent(client.requests, recent.requests),
-      },
       { title: "Stopped", kind: "number", cell: (client) => count(client.stopped) },
       !isBrief && {
         title: "Last stopped by",
@@ -47,7 +42,7 @@ export function clientsTable(recent, { now }, { isBrief }) {
       {
         title: "Actions",
         kind: "actions",
-        cell: (client) => draftButton(client, now - recent.since),
+        cell: (client) => draftButton(client, spanOf(recent, status)),
       },
     ],
     recent.clients,

@@ -102,9 +102,10 @@ function isBeingRead(element) {
 function update(element, { props, children }, isUnasked) {
   const before = made.get(element)?.props ?? {};
   for (const name of Object.keys({ ...before, ...props })) {
+    if (props[name] === before[name] || ["key", "drawn", "holds"].includes(name)) continue;
     if (name.startsWith("on") || name === "value") {
       if (Reflect.get(element, name) !== props[name]) Reflect.set(element, name, props[name] ?? "");
-    } else if (!["key", "drawn", "holds"].includes(name) && props[name] !== before[name]) {
+    } else {
       const value = props[name] ?? false;
       if (value === false) element.removeAttribute(name);
       else element.setAttribute(name, value === true ? "" : String(value));

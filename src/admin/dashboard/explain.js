@@ -122,7 +122,7 @@ function rulesCard({ rules }) {
             cell: ({ standing }) =>
               badge(standing === "matched" ? "passed" : "plain", standing.replace("_", " ")),
           },
-          { title: "Why", kind: "wide", cell: ({ why }) => why },
+          { title: "Why", cell: ({ why }) => why },
         ],
         shown,
         ({ name }) => name,

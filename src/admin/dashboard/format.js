@@ -27,6 +27,12 @@ export function duration(ms) {
         .trim();
 }
 
+/**
+ * How long the counts of clients have been gathered for.
+ * @type {(recent: Api.Clients, status: Api.Status) => number}
+ */
+export const spanOf = ({ since }, { now, uptime_ms }) => Math.min(now - since, uptime_ms);
+
 const clockFormat = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 
 /** @param {number} time */

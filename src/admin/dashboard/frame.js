@@ -130,7 +130,7 @@ export function signInForm(wasRefused) {
       "form.card.stack",
       { onsubmit },
       brand(),
-      h("h1", { tabindex: -1 }, "Sign in"),
+      h("h1", {}, "Sign in"),
       h(
         "p.note",
         {},
@@ -141,7 +141,7 @@ export function signInForm(wasRefused) {
       wasRefused && notice("bad", "Penstock did not accept that token."),
       field(
         "Token or link",
-        h("input", { name: "token", type: "password", required: true, autofocus: true }),
+        h("input", { name: "token", type: "password", required: true, autocomplete: "off" }),
       ),
       h("button.primary", {}, "Sign in"),
     ),

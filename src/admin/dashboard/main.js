@@ -48,7 +48,8 @@ function draw(isUnasked = false) {
   const hadFocus = app.contains(document.activeElement);
   render(app, hasToken() ? frame(state) : signInForm(wasRefused), isUnasked);
   releaseRemovedCharts();
-  if (hadFocus && !app.contains(document.activeElement)) focusHeading();
+  if (!hasToken()) app.querySelector("input")?.focus();
+  else if (hadFocus && !app.contains(document.activeElement)) focusHeading();
 }
 
 const focusHeading = () => app.querySelector("h1")?.focus({ preventScroll: true });

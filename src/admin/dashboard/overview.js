@@ -11,6 +11,16 @@ import { timelineChart } from "./timeline.js";
 
 const spans = { "5m": "5 minutes", "1h": "1 hour" };
 const rows = 5;
+const fewestSteps = 30;
+
+/**
+ * Leaves out the time before the start, but for enough to keep the first bars narrow.
+ * @type {(timeline: Api.Timeline, status: Api.Status) => Api.Timeline}
+ */
+function sinceTheStart({ start, step_ms, steps }, { uptime_ms }) {
+  const kept = steps.slice(-Math.max(Math.ceil(uptime_ms / step_ms) + 1, fewestSteps));
+  return { start: start + (steps.length - kept.length) * step_ms, step_ms, steps: kept };
+}
 
 /** @type {Page} */
 export async function overviewPage({ span = "5m" }, status) {
@@ -51,7 +61,7 @@ export async function overviewPage({ span = "5m" }, status) {
     card(
       { title: "Outcomes over time", tools: choice("overview", "span", span, spans) },
       all > 0
-        ? timelineChart(timeline, { isLinked: true })
+        ? timelineChart(sinceTheStart(timeline, status), { isLinked: true })
         : empty(
             "overview",
             "No requests in this time",

@@ -29,7 +29,7 @@ export function refusalsTable(refusals, filters) {
         kind: "tight",
         cell: ({ outcome, status }) => [
           by("outcome", outcome, badge(outcome)),
-          h("p.note", {}, status > 0 ? String(status) : "client left"),
+          h("span.note", {}, status > 0 ? String(status) : "client left"),
         ],
       },
       {

@@ -5,14 +5,23 @@ import { clock, count, duration } from "./format.js";
 import { added, outcomes, stopped, total } from "./outcomes.js";
 import { dot, link } from "./parts.js";
 
-const mostBars = 60;
+const mostBars = 80;
+const roundSeconds = [1, 2, 4, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
+
+/**
+ * The shortest round time of at least `leastMs` that is a whole number of `unitMs`.
+ * @type {(leastMs: number, unitMs: number) => number}
+ */
+const roundedUp = (leastMs, unitMs) =>
+  roundSeconds.map((s) => s * 1000).find((ms) => ms >= leastMs && ms % unitMs === 0) ??
+  Math.ceil(leastMs / unitMs) * unitMs;
 
 /**
  * Joins steps into bars that keep to the clock, so that a finished bar never changes.
  * @param {Api.Timeline} timeline
  */
 function barsOf({ start, step_ms, steps }) {
-  const width = step_ms * Math.ceil(steps.length / mostBars);
+  const width = roundedUp((step_ms * steps.length) / mostBars, step_ms);
   /** @type {Map<number, Api.Outcomes>} */
   const bars = new Map();
   steps.forEach((step, i) => {
@@ -20,7 +29,7 @@ function barsOf({ start, step_ms, steps }) {
     const earlier = bars.get(time);
     bars.set(time, earlier ? added([earlier, step]) : step);
   });
-  return { width, bars: [...bars].slice(-mostBars) };
+  return { width, bars: [...bars] };
 }
 
 /**
@@ -35,6 +44,9 @@ function draw(canvas, timeline) {
     return style.color;
   };
   const { width, bars } = barsOf(timeline);
+  const labelEvery = roundedUp((width * bars.length) / 7, width);
+  const labelOf = (/** @type {number} */ i) =>
+    bars[i][0] % labelEvery === 0 ? clock(bars[i][0]) : null;
   const ticks = { color: colour("muted"), font: { family: style.fontFamily, size: 11 } };
 
   const chart =
@@ -57,7 +69,7 @@ function draw(canvas, timeline) {
       x: {
         stacked: true,
         grid: { display: false, drawBorder: false },
-        ticks: { ...ticks, maxRotation: 0, maxTicksLimit: 6, autoSkipPadding: 24 },
+        ticks: { ...ticks, maxRotation: 0, autoSkipPadding: 16, callback: labelOf },
       },
       y: {
         stacked: true,
