@@ -74,8 +74,10 @@ export async function clientPage({ ip, user }, status) {
     // Quotas may need the store. The rest of the page is of use without it.
     get("quotas", subject).catch(messageOf),
   ]);
+  // An IPv6 address is counted as its network.
+  const network = typeof state === "string" ? ip : state.ip;
   const seen = recent.clients.find((each) =>
-    user === undefined ? each.ip === ip : each.user === user,
+    user === undefined ? each.ip === network : each.user === user,
   );
   const blocks = typeof state === "string" ? [] : state.blocks;
 
@@ -83,7 +85,7 @@ export async function clientPage({ ip, user }, status) {
     h(
       "div.subject",
       {},
-      h("h2", {}, code(user ?? ip ?? "")),
+      h("h2", {}, code(user ?? network ?? "")),
       badge("plain", user === undefined ? "address" : "user"),
       blocks.length > 0 && badge("denied", "blocked"),
       h("div.tools", {}, seen && draftButton(seen, spanOf(recent, status))),

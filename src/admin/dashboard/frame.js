@@ -11,6 +11,8 @@ import { switchTheme } from "./theme.js";
 /** @type {import("./icons.js").Icon[]} */
 const sections = ["overview", "clients", "rules", "refusals", "upstreams", "explain", "preview"];
 
+const mostErrors = 3;
+
 /** @param {string} page */
 export const titleOf = (page) => page[0].toUpperCase() + page.slice(1);
 
@@ -41,7 +43,12 @@ const troubles = ({ why_unready, store, last_reload }) => [
     notice(
       "bad",
       h("strong", {}, "The config has errors, so the earlier rules stay in force."),
-      last_reload.diagnostics.map(({ text }) => h("pre", {}, text.trimEnd())),
+      last_reload.diagnostics
+        .filter(({ severity }) => severity === "error")
+        .slice(0, mostErrors)
+        .map(({ text }) => h("pre", {}, text.trimEnd())),
+      last_reload.diagnostics.length > mostErrors &&
+        h("p", {}, code("penstock check"), " lists them all."),
     ),
   last_reload &&
     last_reload.needs_restart.length > 0 &&

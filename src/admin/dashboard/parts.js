@@ -109,7 +109,7 @@ export const bar = (whole, parts) =>
  */
 export function table(wanted, rows, keyOf, { holds } = {}) {
   const columns = wanted.filter((column) => column !== false);
-  return h(
+  const whole = h(
     "table",
     {},
     h(
@@ -137,4 +137,5 @@ export function table(wanted, rows, keyOf, { holds } = {}) {
       ),
     ),
   );
+  return h("div.rows", {}, whole);
 }

@@ -165,7 +165,7 @@ declare namespace Api {
     upstreams: { upstreams: Upstream[] };
     clients: Clients;
     refusals: { refusals: Refusal[] };
-    quotas: { quotas: Quota[]; blocks: Block[] };
+    quotas: { ip: string | null; quotas: Quota[]; blocks: Block[] };
     blocks: { blocks: Block[] };
   }
   interface Posts {
