@@ -1,5 +1,8 @@
 # The rules that `penstock demo` runs, in front of its built-in sample API.
 
+# So that `--traffic` can speak for made-up clients, in X-Forwarded-For.
+trusted_proxies: [127.0.0.1, "::1"]
+
 identity:
   # In production this is a JWT, or a header that your own login proxy sets.
   header: {name: X-User-Id, from: [127.0.0.1, "::1"]}
@@ -15,6 +18,15 @@ rules:
     action: deny
     conditions:
       path: {starts_with: /admin/}
+
+  - name: catalog
+    priority: 20
+    conditions:
+      path: {starts_with: /api/products/}
+    limit_by: ip
+    strategy: sliding_window
+    limit: 80
+    interval: 10s
 
   - name: users
     priority: 50

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "admin_client.hpp"
 #include "commands.hpp"
 #include "config_file.hpp"
+#include "demo_traffic.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/daemon/daemon.hpp"
 #include "penstock/daemon/system_environment.hpp"
@@ -29,8 +31,6 @@ with the rules of config/demo.yaml. In another terminal:
   One path is never limited, and one is denied however it is spelled:
     curl -i {0}/health
     curl -i {0}//%41dmin/users
-
-Each request is logged below. Ctrl-C stops it.
 
 )";
 
@@ -64,9 +64,23 @@ int demo_command(const Options& options) {
           .engine;
 
   loaded.settings->keeps_counts = false;
+  if (options.traffic) {
+    if (!is_loopback(loaded.settings->listen.front().address.reachable().host)) {
+      throw Misuse("--traffic needs --listen to be on loopback, as in 127.0.0.1:8080");
+    }
+    loaded.settings->log.access.kind = config::AccessLog::Kind::off;
+  }
   const daemon::Daemon daemon(control, std::move(*loaded.settings));
-  fmt::print(fmt::runtime(what_to_try),
-             "http://" + daemon.places().front().reachable().to_string());
+  const http::HostPort place = daemon.places().front().reachable();
+  const std::jthread traffic = options.traffic ? send_sample_traffic(place) : std::jthread();
+
+  fmt::print(fmt::runtime(what_to_try), "http://" + place.to_string());
+  if (const std::optional<std::string> link = daemon.login_link()) {
+    fmt::print("See it all in the dashboard:\n    {}\n\n", *link);
+  }
+  fmt::print("{} Ctrl-C stops it.\n\n",
+             options.traffic ? "Made-up clients are sending requests. One of them is noisy."
+                             : "Each request is logged below. --traffic adds made-up clients.");
   std::fflush(stdout);
   control.run();
   return success;
