@@ -29,12 +29,14 @@ export async function listen(t, server) {
   return server.address().port;
 }
 
-// Runs the real program until the test ends, or until `stop()`.
+// Runs the real program until the test ends, or until `stop()`. Settings that are text are the
+// whole file.
 export async function startPenstock(t, settings, env = {}) {
   const folder = temporaryFolder(t);
   const file = join(folder, "penstock.yaml");
   const defaults = { listen: "127.0.0.1:0", admin: "127.0.0.1:0", state_dir: folder };
-  writeFileSync(file, JSON.stringify({ ...defaults, ...settings }));
+  const isText = typeof settings === "string";
+  writeFileSync(file, isText ? settings : JSON.stringify({ ...defaults, ...settings }));
   const child = spawn(process.env.PENSTOCK, ["run", "-c", file], { env });
   t.after(() => child.kill("SIGKILL"));
 
@@ -44,7 +46,7 @@ export async function startPenstock(t, settings, env = {}) {
     return exited;
   };
 
-  const penstock = { log: "", accessLog: "", stop };
+  const penstock = { log: "", accessLog: "", file, stop };
   child.stderr.on("data", (text) => (penstock.log += text));
   child.stdout.on("data", (text) => (penstock.accessLog += text));
   await waitUntil("the listener", () => {
