@@ -17,8 +17,11 @@ constexpr http::Problem reset{502, "The upstream ended the request without an an
 void Http2Request::start(net::Watcher& user, const http::RequestHead& head) {
   user_ = &user;
   connection_ = home().http2_connection();
-  stream_.write_head(connection_->session_, head,
-                     home().endpoint().settings.url.secure ? "https" : "http", host_for(head));
+  const Endpoint& endpoint = home().endpoint();
+  // HTTP/1.1 allows an empty host. Here it would be reset, and count against the endpoint.
+  const std::string_view host = host_for(head);
+  stream_.write_head(connection_->session_, head, endpoint.settings.url.secure ? "https" : "http",
+                     host.empty() ? endpoint.authority : host);
   connection_->note_request(*this);
 }
 

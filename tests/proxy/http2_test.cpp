@@ -421,6 +421,13 @@ TEST_F(Http2Upstream, AHeadThatEndsItsStreamStaysOne) {
   EXPECT_EQ(old_client.read().fields["Content-Length"], "0");
 }
 
+TEST_F(Http2Upstream, AnEmptyHostBecomesTheEndpoints) {
+  const Connection client = connect();
+  client.send("GET / HTTP/1.1\r\nHost:\r\n\r\n");
+  Http2 server = accept();
+  EXPECT_EQ("http://" + server.read(server.accept()).fields["host"], upstream.url());
+}
+
 TEST_F(Http2Upstream, NothingCanBeSmuggledToAnHttp1Client) {
   Connection client = connect();
   client.send(get());
