@@ -27,10 +27,12 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
       signals_(control, {SIGTERM, SIGINT, SIGHUP}, [this](int number) { on_signal(number); }),
       sweep_(control, [this] { sweep(); }),
       drain_delay_(control, [this] { drain(); }),
-      drain_timeout_(control, [this] {
-        telemetry::warn("the drain timed out; closing the connections that are left");
-        control_.stop();
-      }),
+      drain_timeout_(
+          control,
+          [this] {
+            telemetry::warn("the drain timed out; closing the connections that are left");
+            control_.stop();
+          }),
       config_file_(source ? source->file().string() : "") {
   // A log whose reader has gone, or whose file is too large, must not end the process.
   std::signal(SIGPIPE, SIG_IGN);
@@ -44,7 +46,7 @@ Daemon::Daemon(net::Loop& control, config::Settings settings, std::unique_ptr<Co
   share_blocks();
   health_checks_.configure(plan_->targets);
   planner_->start([this](const auto& plan) { control_.post([this, plan] { apply(plan); }); },
- [this](const auto& done) { control_.post([this, done] { note_reload(done); }); });
+                  [this](const auto& done) { control_.post([this, done] { note_reload(done); }); });
   sweep_.ring_every(sweep_period);
   notify_service_manager("READY=1");
 }
@@ -86,6 +88,10 @@ void Daemon::restore_counts() {
                     [clock = net::Clock()]() mutable { return clock.now(); });
     counters_.set_hash(keeper_->hash());
     block_file_.emplace(*folder, counters_.blocks(), control_.clock().now().time);
+    fleet_size_.emplace(*folder);
+    if (plan_->fleet) {
+      plan_->fleet->assume_instances(fleet_size_->last_known());
+    }
   }
 }
 
@@ -101,6 +107,9 @@ void Daemon::sweep() {
   counters_.sweep(control_.clock().now().time);
   if (block_file_) {
     block_file_->save_changes();
+  }
+  if (fleet_size_ && plan_->fleet) {
+    fleet_size_->keep(plan_->fleet->figures().instances);
   }
 }
 
@@ -256,7 +265,7 @@ void Daemon::drain() {
   workers_.front()->loop().post([this, on_empty] {
     acceptor_->close();
     for (const auto& worker : workers_) {
-      worker->loop().post([&server = worker->server(), on_empty] { server.drain(on_empty); });
+      worker->drain(on_empty);
     }
   });
 }

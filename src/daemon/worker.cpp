@@ -20,6 +20,12 @@ void Worker::apply(const std::shared_ptr<const proxy::Plan>& plan) {
   });
 }
 
+void Worker::drain(const std::function<void()>& on_done) {
+  loop_.post([this, on_done] {
+    server_.drain([this, on_done] { proxy_.fleet_member().await_quiet(on_done); });
+  });
+}
+
 void Worker::stop() {
   if (thread_.joinable()) {
     loop_.stop();

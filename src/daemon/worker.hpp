@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -21,6 +22,9 @@ class Worker {
 
   // May be called from any thread.
   void apply(const std::shared_ptr<const proxy::Plan>& plan);
+
+  // Calls back when its clients have gone, and the store has heard how their requests ended.
+  void drain(const std::function<void()>& on_done);
 
   net::Loop& loop() { return loop_; }
   server::Server& server() { return server_; }

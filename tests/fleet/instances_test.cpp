@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <deque>
+#include <filesystem>
 #include <iostream>
 #include <list>
 #include <thread>
@@ -360,6 +362,40 @@ TEST_F(Instances, TheLogSaysWhenTheStoreHasLostItsData) {
   EXPECT_EQ(occurrences(programs[0].errors(), "lost its data"), 0U);
   server.command({"FLUSHALL"});
   await_log("lost its data");
+}
+
+TEST_F(Instances, ADrainGivesBackThePlaceOfItsLastRequest) {
+  const RedisServer server;
+  start(2, single(server), limit_of(1, "concurrency"));
+  Connection client = Connection::to(ports[0]);
+  client.send(request_by("a"));
+  Connection origin = upstream.accept();
+  programs[0].signal(SIGTERM);
+  wait_until("the drain", [&] { return occurrences(programs[0].errors(), "draining") == 1; });
+  // The store runs nothing for a moment, and drops what it holds for a client that has gone.
+  server.command({"CLIENT", "PAUSE", "300"});
+  origin.send(ok());
+  EXPECT_EQ(client.read().status, 200);
+  client.close();
+  EXPECT_EQ(programs[0].wait(), 0);
+  programs.pop_front();
+  upstream.serve_all();
+  EXPECT_EQ(ask(1, "a").status, 200);
+}
+
+TEST_F(Instances, OneThatRestartsInAnOutageStillSpendsOnlyItsShare) {
+  RedisServer server;
+  start(2, single(server) + "\nstate_dir: state", limit_of(6));
+  upstream.serve_all();
+  wait_until("the saved number", [&] {
+    return std::filesystem::exists(folders[1].path() + "/state/127.0.0.1_0/instances");
+  });
+  server.kill();
+  EXPECT_EQ(programs.back().stop(), 0);
+  programs.pop_back();
+  ports = {
+      programs.emplace_back(folders[1], Launch{.arguments = {"run", "-c", "test.yaml"}}).port()};
+  EXPECT_EQ(admitted("a", 6), 3);
 }
 
 TEST_F(Instances, OnFailureMayAllowOrDenyAndSharingBeginsWhenTheStoreDoes) {

@@ -15,6 +15,7 @@
 #include "penstock/proxy/proxy.hpp"
 #include "penstock/server/acceptor.hpp"
 #include "penstock/snapshot/block_file.hpp"
+#include "penstock/snapshot/fleet_size.hpp"
 #include "penstock/snapshot/keeper.hpp"
 #include "penstock/telemetry/log.hpp"
 #include "penstock/upstream/health_checks.hpp"
@@ -63,6 +64,7 @@ class Daemon final : private admin::Host {
   // It outlives the workers, so that its last snapshot has all that they counted.
   std::optional<snapshot::Keeper> keeper_;
   std::optional<snapshot::BlockFile> block_file_;
+  std::optional<snapshot::FleetSize> fleet_size_;
   std::optional<fleet::BlockSharing> block_sharing_;
   std::unique_ptr<Planner> planner_;
   std::shared_ptr<const admin::Running> plan_;

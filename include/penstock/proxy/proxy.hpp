@@ -56,6 +56,7 @@ class Proxy final : public server::Handler {
   ~Proxy();
 
   void apply(const Plan& plan);
+  fleet::Member& fleet_member() { return fleet_; }
   server::Exchange& begin(server::Stream& stream) override;
 
  private:
