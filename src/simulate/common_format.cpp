@@ -18,13 +18,7 @@ std::optional<base::Instant> parse_time(std::string_view text) {
   const auto month = std::ranges::find(months, text.substr(3, 3)) - months.begin() + 1;
   const auto local = make_time(text.substr(7, 4), static_cast<unsigned>(month), text.substr(0, 2),
                                text.substr(12, 8));
-  const auto zone = base::parse_number<unsigned>(text.substr(22));
-  if (!local || !zone || (text[21] != '+' && text[21] != '-')) {
-    return std::nullopt;
-  }
-  const std::chrono::minutes offset(*zone / 100 * 60 + *zone % 100);
-  const base::Instant time = text[21] == '+' ? *local - offset : *local + offset;
-  return time < base::Instant() ? std::nullopt : std::optional(time);
+  return to_utc(local, text.substr(21));
 }
 
 // USER is whatever a client claimed in Basic authentication, so it is never taken as verified.

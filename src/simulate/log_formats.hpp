@@ -41,6 +41,8 @@ class LineCursor {
 // From digits, as in `2024`, `02`, `29` and `23:59:59`. Nothing if there is no such time from 1970.
 std::optional<base::Instant> make_time(std::string_view year, unsigned month, std::string_view day,
                                        std::string_view clock);
+// From a time in the zone `+0130` or `-07:00`. Nothing if that is no zone, or it is before 1970.
+std::optional<base::Instant> to_utc(std::optional<base::Instant> local, std::string_view zone);
 
 inline constexpr std::string_view bad_time = "its time is not a time";
 inline constexpr std::string_view bad_client = "its client is not an IP address";

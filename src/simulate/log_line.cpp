@@ -88,6 +88,21 @@ std::optional<base::Instant> make_time(std::string_view year, unsigned month, st
          chrono::seconds(seconds);
 }
 
+std::optional<base::Instant> to_utc(std::optional<base::Instant> local, std::string_view zone) {
+  const bool is_zone = zone.size() == 5 || (zone.size() == 6 && zone[3] == ':');
+  if (!local || !is_zone || (zone[0] != '+' && zone[0] != '-')) {
+    return std::nullopt;
+  }
+  const int hours = value_of(zone.substr(1, 2));
+  const int minutes = value_of(zone.substr(zone.size() - 2));
+  if (hours < 0 || hours > 23 || minutes < 0 || minutes > 59) {
+    return std::nullopt;
+  }
+  const std::chrono::minutes offset = std::chrono::hours(hours) + std::chrono::minutes(minutes);
+  const base::Instant time = zone[0] == '+' ? *local - offset : *local + offset;
+  return time < base::Instant() ? std::nullopt : std::optional(time);
+}
+
 std::optional<std::string_view> LogLine::read(std::string_view line) {
   line = base::trim(line);
   if (line.size() > text_.capacity()) {

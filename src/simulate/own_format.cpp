@@ -91,13 +91,18 @@ bool read_members(std::string& line, Members& members, PastRequest& request) {
   return cursor.rest() == "}";
 }
 
+// Penstock writes UTC, but a log collector may have put the time in its own zone.
 std::optional<base::Instant> parse_time(std::string_view text) {
-  if (text.size() != std::string_view("2000-10-10T13:55:36.000Z").size() || !text.ends_with('Z')) {
+  constexpr std::size_t zone_start = std::string_view("2000-10-10T13:55:36.000").size();
+  if (text.size() <= zone_start) {
     return std::nullopt;
   }
-  const auto time =
+  auto time =
       make_time(text.substr(0, 4), base::parse_number<unsigned>(text.substr(5, 2)).value_or(0),
                 text.substr(8, 2), text.substr(11, 8));
+  if (const std::string_view zone = text.substr(zone_start); zone != "Z") {
+    time = to_utc(time, zone);
+  }
   const auto fraction = base::parse_number<unsigned>(text.substr(20, 3));
   return time && fraction ? std::optional(*time + base::Duration(*fraction)) : std::nullopt;
 }

@@ -71,6 +71,7 @@ void add_stand_ins(const Rule& rule, std::vector<Rule>& rules) {
     added.priority = rule.priority;
     added.conditions.children.push_back(field_names(field, rule));
     added.action = action;
+    added.continues = rule.continues;
   };
   if (!rule.dry_run) {
     add(Action::deny, stopped_by_field);

@@ -15,18 +15,17 @@ using engine::Outcome;
 constexpr std::uint64_t requests_between_sweeps = 8192;
 constexpr std::chrono::seconds shortest_interval_in_seconds{10};
 
-// A rule that lets requests through shields them from later ones, unless it cannot be judged and
-// no record stands in for it.
-void warn_of_missing_shield(std::vector<RuleReport>& reports) {
-  const auto shield = std::ranges::find_if(reports, [](const RuleReport& rule) {
-    return !rule.lacks.empty() && !rule.dry_run && rule.outcomes[0] == 0 &&
-           (rule.action == rules::Action::bypass || rule.action == rules::Action::rate_limit);
-  });
-  for (RuleReport& rule : std::span(shield, reports.end())) {
-    if (rule.lacks.empty() && count_stopped(rule.outcomes) > 0) {
-      rule.caveat += rule.caveat.empty() ? "" : " ";
-      rule.caveat += "It may stop requests that " + shield->name + " would have let through.";
-    }
+// A rule that lets requests through and does not continue shields them from later ones, unless it
+// cannot be judged and no record stands in for it.
+bool is_missing_shield(const rules::Rule& rule, const RuleReport& report) {
+  return !report.lacks.empty() && !rule.continues && report.outcomes[0] == 0 &&
+         (report.action == rules::Action::bypass || report.action == rules::Action::rate_limit);
+}
+
+void warn_of_missing_shield(const RuleReport& shield, RuleReport& report) {
+  if (report.lacks.empty() && count_stopped(report.outcomes) > 0) {
+    report.caveat += report.caveat.empty() ? "" : " ";
+    report.caveat += "It may stop requests that " + shield.name + " would have let through.";
   }
 }
 
@@ -142,12 +141,17 @@ Run Trial::finish() {
   simulation_.drain();
   const std::span rules = policy_->rule_set().rules();
   Run run = run_;
+  const RuleReport* shield = nullptr;
   for (std::size_t position = 0; position < rules.size(); ++position) {
     RuleReport& report = run.rules[reported_as_[position]];
     report.peaks = meters_[position].peaks();
     add_caveat(rules[position], report);
+    if (shield != nullptr) {
+      warn_of_missing_shield(*shield, report);
+    } else if (is_missing_shield(rules[position], report)) {
+      shield = &report;
+    }
   }
-  warn_of_missing_shield(run.rules);
   return run;
 }
 

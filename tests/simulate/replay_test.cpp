@@ -178,6 +178,17 @@ TEST_F(Replays, ARuleThatTheEvidenceCannotJudgeDecidesOnlyWhatItDidThen) {
             "durations");
 }
 
+TEST_F(Replays, AnUnjudgedLimitThatContinuesShieldsNobodyFromLaterRules) {
+  const std::string keyed =
+      "{name: keyed, limit: 9, interval: 1m, limit_by: header.X-Key, continue: true}";
+  const std::string both = keyed + ", {name: quota, limit: 1, interval: 1m}";
+  add(3, logged(0s, Outcome::passed, "keyed"));
+  const Report report = replay(keyed, both);
+  EXPECT_EQ(count(report.runs[0].rules[0].outcomes, Outcome::passed), 3U);
+  EXPECT_EQ(count(report.runs[1].rules[1].outcomes, Outcome::limited), 2U);
+  EXPECT_EQ(report.runs[1].rules[1].caveat, "");
+}
+
 TEST_F(Replays, WhoeverGotPastALiveChallengeHadPassedIt) {
   add(1, logged(0s, Outcome::challenged, "check"));
   add(3, logged(1s, Outcome::passed, ""));
@@ -271,6 +282,21 @@ TEST(LogLines, OwnLinesGiveBackTheBytesThatWereLogged) {
       line.request(),
       testing::FieldsAre(midnight + 5250ms, http::Address::parse("2001:db8::1"), "POST", "h",
                          "/a\"b\xff", "", "", "é", 401, 12ms, 3ms, Outcome::passed, "", false));
+}
+
+TEST(LogLines, OwnLinesMayBeInAnyZone) {
+  const auto time_of = [](const std::string& text) {
+    LogLine line;
+    const auto flaw = line.read(R"({"client":"::1","outcome":"passed","time":")" + text + "\"}");
+    return flaw ? std::nullopt : std::optional(line.request().time);
+  };
+  for (const char* time : {"2023-11-15T01:30:05.250+01:30", "2023-11-14T17:00:05.250-0700"}) {
+    EXPECT_EQ(time_of(time), midnight + 5250ms) << time;
+  }
+  for (const std::string zone : {"", "z0", "+01", "+01:60", "+24:00", "001:00", "+01:00Z"}) {
+    EXPECT_EQ(time_of("2023-11-15T00:00:05.250" + zone), std::nullopt) << zone;
+  }
+  EXPECT_EQ(time_of("1970-01-01T00:00:00.000+01:00"), std::nullopt);
 }
 
 TEST(LogLines, CombinedLinesMayHaveAHostEscapesAndMoreFields) {
