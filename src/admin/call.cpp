@@ -14,7 +14,6 @@ namespace {
 
 using Kind = identity::Json::Kind;
 
-constexpr std::size_t most_pending = 4;
 constexpr std::size_t usual_rows = 50;
 constexpr std::size_t most_rows = 1000;
 
@@ -146,8 +145,8 @@ Background::~Background() {
 }
 
 void Background::run(std::function<Json()> work, server::Reply reply) {
-  if (pending_ == most_pending) {
-    throw Refused(503, "too many explanations and previews are under way; try again");
+  if (pending_ == most_pending_) {
+    throw Refused(503, "too many such calls are under way; try again");
   }
   if (!loop_) {
     auto& loop = loop_.emplace();

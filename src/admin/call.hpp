@@ -53,7 +53,8 @@ class Arguments {
 // Does slow work in turn on a thread of its own, which starts with the first.
 class Background {
  public:
-  explicit Background(net::Loop& home) : home_(home) {}
+  Background(net::Loop& home, std::size_t most_pending)
+      : home_(home), most_pending_(most_pending) {}
   ~Background();
 
   // Replies on the home loop. Throws Refused if too much is waiting.
@@ -61,6 +62,7 @@ class Background {
 
  private:
   net::Loop& home_;
+  std::size_t most_pending_;
   std::optional<net::Loop> loop_;
   std::thread thread_;
   std::size_t pending_ = 0;
@@ -68,7 +70,7 @@ class Background {
 
 // What all calls share.
 struct Context {
-  Context(net::Loop& home, Host& daemon) : loop(home), host(daemon), fleet(home), background(home) {}
+  Context(net::Loop& home, Host& daemon) : loop(home), host(daemon), fleet(home) {}
 
   const Running& running() const { return *host.running(); }
   base::Moment now() const { return loop.clock().now(); }
@@ -76,7 +78,9 @@ struct Context {
   net::Loop& loop;
   Host& host;
   fleet::Member fleet;
-  Background background;
+  // Apart, so that a long preview does not hold up the dashboard's lists.
+  Background trials{loop, 4};
+  Background readings{loop, 32};
 };
 
 // One request that has passed the guards. Its handler replies once, or throws before it does.

@@ -67,19 +67,19 @@ Json store_json(const telemetry::Vitals& vitals, const config::Settings& setting
 Json rule_json(const rules::Rule& rule, const OutcomeCounts& counts, const Running& running) {
   const std::uint64_t stopped = simulate::count_stopped(counts);
   const auto word = [](const rules::Attribute& part) { return rules::to_string(part); };
-  return Json::object({{"name", rule.name},
-                       {"priority", rule.priority},
-                       {"action", simulate::to_string(rule.action)},
-                       {"enabled", rule.enabled},
-                       {"dry_run", rule.dry_run},
-                       {"when", describe_conditions(rule.conditions, running.secrets)},
-                       {"does", describe_action(rule, running.secrets)},
-                       {"limit_by", rule.action == rules::Action::rate_limit
-                                        ? Json::array(rule.limit_by, word)
-                                        : Json()},
-                       {"matched", count_all(counts)},
-                       {"stopped", rule.dry_run ? 0 : stopped},
-                       {"would_stop", rule.dry_run ? stopped : 0}});
+  return Json::object(
+      {{"name", rule.name},
+       {"priority", rule.priority},
+       {"action", simulate::to_string(rule.action)},
+       {"enabled", rule.enabled},
+       {"dry_run", rule.dry_run},
+       {"when", describe_conditions(rule.conditions, running.secrets)},
+       {"does", describe_action(rule, running.secrets)},
+       {"limit_by",
+        rule.action == rules::Action::rate_limit ? Json::array(rule.limit_by, word) : Json()},
+       {"matched", count_all(counts)},
+       {"stopped", rule.dry_run ? 0 : stopped},
+       {"would_stop", rule.dry_run ? stopped : 0}});
 }
 
 Json upstream_json(const telemetry::Vitals::Upstream& upstream, const engine::Settings& settings) {
@@ -101,10 +101,9 @@ Json upstream_json(const telemetry::Vitals::Upstream& upstream, const engine::Se
 
 // The rule of each client's latest refusal.
 struct LatestRules {
-  explicit LatestRules(const Context& context)
-      : ipv6_prefix(context.running().policy->settings().ipv6_prefix) {
-    for (const RecentRequest& each :
-         context.running().monitor->refusals(context.now(), most_candidates)) {
+  LatestRules(const Running& running, base::Moment now)
+      : ipv6_prefix(running.policy->settings().ipv6_prefix) {
+    for (const RecentRequest& each : running.monitor->refusals(now, most_candidates)) {
       by_network.try_emplace(each.client.client_network(ipv6_prefix), each.rule);
       by_user.try_emplace(each.user_id, each.rule);
     }
@@ -134,6 +133,32 @@ Json client_json(const Client& client, LatestRules& latest, const engine::Blocke
        {"stopped", client.counts->refused},
        {"rule", Json::or_null(client.is_user ? latest.by_user[name] : latest.by_network[address])},
        {"blocked", is_blocked}});
+}
+
+Json clients_json(const Running& running, base::Moment now, bool by_stopped, std::size_t most) {
+  const telemetry::TopClients top =
+      running.monitor->top_clients(now, clients_span, most_candidates);
+  std::vector<Client> clients;
+  for (const auto* some : {&top.users, &top.addresses}) {
+    for (const telemetry::ClientCounts& counts : *some) {
+      clients.push_back({&counts, some == &top.users});
+    }
+  }
+  std::ranges::stable_sort(clients, std::greater(), [by_stopped](const Client& client) {
+    return std::pair(by_stopped ? client.counts->refused : 0, client.counts->requests);
+  });
+  clients.resize(std::min(clients.size(), most));
+
+  std::uint64_t requests = 0;
+  const auto span = std::chrono::floor<std::chrono::seconds>(now.wall() - top.since) + 1s;
+  for (const OutcomeCounts& step : running.monitor->timeline(now, span, 1s).steps) {
+    requests += count_all(step);
+  }
+  LatestRules latest(running, now);
+  const auto blocked = running.policy->counters().blocks().blocked();
+  const auto convert = [&](const Client& each) { return client_json(each, latest, blocked.get()); };
+  return Json::object(
+      {{"since", top.since}, {"requests", requests}, {"clients", Json::array(clients, convert)}});
 }
 
 std::function<bool(const RecentRequest&)> read_filter(const Arguments& arguments) {
@@ -198,8 +223,9 @@ void get_status(const Call& call) {
        {"rules", running.policy->rule_set().rules().size()},
        {"blocks", blocks_in_force(call.context).size()},
        {"outcomes", outcomes_json(running.monitor->totals().outcomes)},
-       {"keys", Json::object(
-                    {{"used", vitals.keys}, {"max", vitals.max_keys}, {"waiting", vitals.waiters}})},
+       {"keys",
+        Json::object(
+            {{"used", vitals.keys}, {"max", vitals.max_keys}, {"waiting", vitals.waiters}})},
        {"store", store_json(vitals, running.settings)},
        {"last_reload", state.last_reload != nullptr ? reload_json(*state.last_reload) : Json()}})));
 }
@@ -249,38 +275,21 @@ void get_upstreams(const Call& call) {
 void get_clients(const Call& call) {
   call.arguments.allow({"by", "limit"});
   const bool by_stopped = call.arguments.choice("by", {"requests", "stopped"}) == "stopped";
-  const Running& running = call.context.running();
-  const base::Moment now = call.context.now();
-  const telemetry::TopClients top =
-      running.monitor->top_clients(now, clients_span, most_candidates);
-  std::vector<Client> clients;
-  for (const auto* some : {&top.users, &top.addresses}) {
-    for (const telemetry::ClientCounts& counts : *some) {
-      clients.push_back({&counts, some == &top.users});
-    }
-  }
-  std::ranges::stable_sort(clients, std::greater(), [by_stopped](const Client& client) {
-    return std::pair(by_stopped ? client.counts->refused : 0, client.counts->requests);
-  });
-  clients.resize(std::min(clients.size(), call.arguments.limit()));
-
-  std::uint64_t requests = 0;
-  const auto span = std::chrono::floor<std::chrono::seconds>(now.wall() - top.since) + 1s;
-  for (const OutcomeCounts& step : running.monitor->timeline(now, span, 1s).steps) {
-    requests += count_all(step);
-  }
-  LatestRules latest(call.context);
-  const auto blocked = running.policy->counters().blocks().blocked();
-  const auto convert = [&](const Client& each) { return client_json(each, latest, blocked.get()); };
-  call.reply(success(Json::object(
-      {{"since", top.since}, {"requests", requests}, {"clients", Json::array(clients, convert)}})));
+  call.context.readings.run(
+      [running = call.context.host.running(), now = call.context.now(), by_stopped,
+       most = call.arguments.limit()] { return clients_json(*running, now, by_stopped, most); },
+      call.reply);
 }
 
 void get_refusals(const Call& call) {
   call.arguments.allow({"outcome", "rule", "ip", "user", "method", "host", "path", "limit"});
-  const auto refusals = call.context.running().monitor->refusals(
-      call.context.now(), call.arguments.limit(), read_filter(call.arguments));
-  call.reply(success(Json::object({{"refusals", Json::array(refusals, refusal_json)}})));
+  call.context.readings.run(
+      [monitor = call.context.running().monitor, now = call.context.now(),
+       most = call.arguments.limit(), wanted = read_filter(call.arguments)] {
+        const auto refusals = monitor->refusals(now, most, wanted);
+        return Json::object({{"refusals", Json::array(refusals, refusal_json)}});
+      },
+      call.reply);
 }
 
 }  // namespace penstock::admin

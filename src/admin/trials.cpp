@@ -76,16 +76,14 @@ void post_explain(const Call& call) {
                       .ip = arguments.text("ip").value_or(""),
                       .user = arguments.text("user").value_or(""),
                       .claims = arguments.texts("claims")});
-  call.context.background.run(
-      [running = call.context.host.running(), request, now = call.context.now()] {
-        return explain(*running, request, now);
-      },
-      call.reply);
+  call.context.trials.run([running = call.context.host.running(), request,
+                           now = call.context.now()] { return explain(*running, request, now); },
+                          call.reply);
 }
 
 void post_preview(const Call& call) {
   call.arguments.allow({"draft"});
-  call.context.background.run(
+  call.context.trials.run(
       [running = call.context.host.running(), text = call.arguments.required_text("draft"),
        now = call.context.now()] { return preview(*running, text, now); },
       call.reply);

@@ -225,6 +225,30 @@ TEST(Trials, TheyChargeNothingAndChangeNothing) {
   EXPECT_EQ(penstock.visit("127.0.0.7"), 429);
 }
 
+TEST(Trials, TheyAndTheListsMayBeUnderWayAtAReloadAndAtTheEnd) {
+  const Instance penstock(quota_of(1));
+  penstock.visit();
+  penstock.visit();
+  const std::string draft = R"({"draft":"{name: all, action: deny}"})";
+  const std::string head = " HTTP/1.1\r\n" + penstock.credentials();
+  const auto send_all = [&] {
+    std::vector<Connection> clients;
+    for (const std::string& request :
+         {"GET /api/clients" + head + "\r\n", "GET /api/refusals" + head + "\r\n",
+          "POST /api/preview" + head + content_length(draft.size()) + "\r\n" + draft}) {
+      clients.emplace_back(Connection::to(penstock.admin_port)).send(request);
+    }
+    return clients;
+  };
+  std::vector<Connection> clients = send_all();
+  penstock.ask("POST /api/reload");
+  for (Connection& client : clients) {
+    EXPECT_EQ(client.read().status, 200);
+  }
+  // The instance checks that it ends cleanly.
+  send_all();
+}
+
 TEST(Trials, TheEndOfALongListCountsInThemAndInAReload) {
   const auto rules = [](const std::string& last) {
     std::string paths;
