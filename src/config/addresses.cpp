@@ -108,14 +108,6 @@ http::Url read_url(const Value& value, std::string_view usual_scheme) {
                    : fmt::format("did you mean `{}`?", meant));
 }
 
-bool is_loopback(std::string_view host) {
-  const auto address = http::Address::parse(host);
-  if (!address) {
-    return base::iequals(host, "localhost");
-  }
-  return address->is_v4() ? address->bytes()[12] == 127 : *address == http::Address{0, 1};
-}
-
 Shape range_shape() {
   return shape::either({shape::text("range", R"(^\s*[0-9a-fA-F]*[.:][0-9a-fA-F.:]*(/[0-9]+)?\s*$)"),
                         shape::choice({"private"}), shape::map(range_file_table())});

@@ -17,7 +17,6 @@ http::HostPort read_endpoint(const Value& value, std::string_view usual_host);
 Shape url_shape();
 // `usual_scheme` is suggested where there is none.
 http::Url read_url(const Value& value, std::string_view usual_scheme);
-bool is_loopback(std::string_view host);
 
 // Addresses, ranges, `private` and `{file: PATH}`.
 Shape range_shape();

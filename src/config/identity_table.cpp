@@ -9,6 +9,7 @@
 #include "penstock/base/error.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/http/fields.hpp"
+#include "penstock/http/loopback.hpp"
 #include "spelling.hpp"
 
 namespace penstock::config {
@@ -67,7 +68,7 @@ void read_secret(const Value& value, JwtSettings& jwt) {
 
 void read_jwks_url(const Value& value, JwtSettings& jwt) {
   http::Url url = read_url(value, "https");
-  if (!url.secure && !is_loopback(url.server.host)) {
+  if (!url.secure && !http::is_loopback(url.server.host)) {
     value.fail("`jwks_url` must use https, or whoever is on the way could supply the keys",
                "use https; http is for localhost only");
   }
