@@ -24,7 +24,7 @@ TypedKey find_key(const Policy& policy, std::string_view rule,
   if (values.size() != parts.size()) {
     std::string wanted;
     for (const rules::Attribute& part : parts) {
-      wanted += (wanted.empty() ? "" : ", ") + rules::to_string(part);
+      wanted.append(wanted.empty() ? "" : ", ").append(rules::to_string(part));
     }
     throw base::Error(parts.empty() ? fmt::format("{} counts everyone together: give no key", rule)
                                     : fmt::format("a key of {} has {}: {}", rule,

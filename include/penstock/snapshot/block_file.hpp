@@ -8,7 +8,7 @@
 
 namespace penstock::snapshot {
 
-// Keeps blocks in the file that docs/restarts.md describes. Whatever goes wrong is only logged.
+// Keeps blocks in the file that docs/admin.md describes. Whatever goes wrong is only logged.
 class BlockFile {
  public:
   // Adds what the file holds to `blocks`.
