@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::size_t pipes_per_thread = 8;
 constexpr int pipe_capacity = 256 * 1024;
+// A pipe's capacity counts pieces, and a socket's pieces are larger than a page.
+constexpr std::size_t most_drawn = std::size_t{2} << 20;
 
 struct KernelPipe {
   bool open() {
@@ -36,8 +38,7 @@ ssize_t move_bytes(const Descriptor& from, const Descriptor& to, std::size_t mos
 }
 
 std::size_t draw(Link& source, const Descriptor& inlet, std::size_t most) {
-  const ssize_t result =
-      move_bytes(source.descriptor, inlet, std::min<std::size_t>(most, pipe_capacity));
+  const ssize_t result = move_bytes(source.descriptor, inlet, std::min(most, most_drawn));
   if (result < 0 && errno != EAGAIN) {
     source.fail(errno);
   }
