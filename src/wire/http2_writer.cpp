@@ -12,6 +12,11 @@ namespace {
 
 using http::FieldId;
 
+// Such a field would push those that do repeat out of the table, and make each search of it long.
+bool seldom_repeats(const http::Field& field) {
+  return field.id == FieldId::x_request_id || base::iequals(field.name, "X-RateLimit-Remaining");
+}
+
 class BlockBuilder {
  public:
   static BlockBuilder& start() {
@@ -48,12 +53,9 @@ class BlockBuilder {
         case FieldId::transfer_encoding:
         case FieldId::upgrade:
           break;
-        case FieldId::x_request_id:
-          // It never repeats, and would push the fields that do out of the table.
-          add(field.name, field.value, NGHTTP2_NV_FLAG_NO_INDEX);
-          break;
         default:
-          add(field.name, base::trim(field.value), NGHTTP2_NV_FLAG_NONE);
+          add(field.name, base::trim(field.value),
+              seldom_repeats(field) ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE);
       }
     }
   }
