@@ -10,6 +10,7 @@
 #include "penstock/base/text.hpp"
 #include "penstock/daemon/admin_token.hpp"
 #include "penstock/daemon/system_environment.hpp"
+#include "penstock/http/loopback.hpp"
 #include "penstock/server/responder.hpp"
 
 namespace penstock::cli {
@@ -22,12 +23,6 @@ constexpr std::uint64_t largest_answer = std::uint64_t{64} << 20;
 constexpr const char* service_state_folder = "/var/lib/penstock";
 
 }  // namespace
-
-bool is_loopback(std::string_view host) {
-  const auto address = http::Address::parse(host);
-  return address ? host.starts_with("127.") || *address == http::Address{0, 1}
-                 : base::iequals(host, "localhost");
-}
 
 Node Node::operator[](std::string_view name) const {
   return Node(json_ != nullptr ? json_->find(name) : nullptr);
@@ -74,7 +69,7 @@ AdminClient::AdminClient(const Options& options) {
     throw Misuse("--admin needs an address, as in 127.0.0.1:9180");
   }
   place_ = http::HostPort{std::string(authority->host), *authority->port}.reachable();
-  is_local_ = is_loopback(place_.host) || place_ == settings_.admin;
+  is_local_ = http::is_loopback(place_.host) || place_ == settings_.admin;
 }
 
 wire::Fetched AdminClient::fetch(const std::string& target, const wire::Sent& sent,

@@ -13,8 +13,6 @@
 
 namespace penstock::cli {
 
-bool is_loopback(std::string_view host);
-
 // A part of the daemon's answer. What is missing is null, empty and zero.
 class Node {
  public:

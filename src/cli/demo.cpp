@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "admin_client.hpp"
 #include "commands.hpp"
 #include "config_file.hpp"
 #include "demo_traffic.hpp"
 #include "penstock/base/text.hpp"
 #include "penstock/daemon/daemon.hpp"
 #include "penstock/daemon/system_environment.hpp"
+#include "penstock/http/loopback.hpp"
 #include "penstock/server/responder.hpp"
 
 namespace penstock::cli {
@@ -65,7 +65,7 @@ int demo_command(const Options& options) {
 
   loaded.settings->keeps_counts = false;
   if (options.traffic) {
-    if (!is_loopback(loaded.settings->listen.front().address.reachable().host)) {
+    if (!http::is_loopback(loaded.settings->listen.front().address.reachable().host)) {
       throw Misuse("--traffic needs --listen to be on loopback, as in 127.0.0.1:8080");
     }
     loaded.settings->log.access.kind = config::AccessLog::Kind::off;
