@@ -33,7 +33,7 @@ void read_url(const std::string& text, config::SampleRequest& request) {
   request.target = url->target;
 }
 
-config::SampleField read_header(std::string_view line) {
+http::OwnedField read_header(std::string_view line) {
   const bool has_colon = line.find(':') != std::string_view::npos;
   const std::string_view name = base::take_until(line, ':');
   const std::string_view value = base::trim(line);
@@ -85,13 +85,13 @@ config::SampleRequest sample_request(const TypedRequest& typed) {
   if (!typed.ip.empty()) {
     const auto peer = http::Address::parse(typed.ip);
     if (!peer) {
-      throw base::Error(fmt::format("the peer must be one IP address, not {}", base::printable(typed.ip)));
+      throw base::Error(
+          fmt::format("the peer must be one IP address, not {}", base::printable(typed.ip)));
     }
     request.peer = *peer;
   }
   if (!typed.user.empty()) {
-    request.user =
-        std::make_shared<const identity::User>(typed.user, read_claims(typed.claims));
+    request.user = std::make_shared<const identity::User>(typed.user, read_claims(typed.claims));
   }
   return request;
 }

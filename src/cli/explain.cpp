@@ -72,7 +72,8 @@ int explain_command(const Options& options) {
   if (!options.json) {
     print_diagnostics(loaded.diagnostics);
   } else if (!loaded.settings) {
-    print_json(admin::Json::object({{"ok", false}, {"diagnostics", admin::to_json(loaded.diagnostics)}}));
+    print_json(
+        admin::Json::object({{"ok", false}, {"diagnostics", admin::to_json(loaded.diagnostics)}}));
   }
   if (!loaded.settings) {
     return failure;

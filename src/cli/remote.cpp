@@ -102,10 +102,10 @@ void print_upstream(const Node& upstream) {
   for (const Node& endpoint : upstream["endpoints"].items()) {
     text += endpoint["address"].text() + (endpoint["in_service"].is_true() ? ", " : " (ejected), ");
   }
-  print_line("upstream", fmt::format("{}{}{} in flight, {} waiting", text,
-                                     upstream["in_flight"].number(),
-                                     upstream["limit"] ? " of " + upstream["limit"].text() : "",
-                                     upstream["waiting"].number()));
+  print_line("upstream",
+             fmt::format("{}{}{} in flight, {} waiting", text, upstream["in_flight"].number(),
+                         upstream["limit"] ? " of " + upstream["limit"].text() : "",
+                         upstream["waiting"].number()));
 }
 
 void print_rules(const std::vector<Node>& rules) {
@@ -124,8 +124,9 @@ void print_rules(const std::vector<Node>& rules) {
   fmt::print("\n");
   print_row("rule", "matched", "stopped", "does");
   for (const Node& rule : rules) {
-    const std::string dry_run =
-        rule["dry_run"].is_true() ? " (a dry run; would stop " + rule["would_stop"].text() + ")" : "";
+    const std::string dry_run = rule["dry_run"].is_true()
+                                    ? " (a dry run; would stop " + rule["would_stop"].text() + ")"
+                                    : "";
     print_row(rule["name"].text(), rule["matched"].text(), rule["stopped"].text(),
               rule["does"].text() + (rule["enabled"].is_true() ? dry_run : " (disabled)"));
   }
@@ -140,7 +141,8 @@ std::vector<std::string> list_changes(const Node& reload) {
   }
   const std::vector<Node> restarted = reload["restarted"].items();
   for (const Node& rule : reload["changed"].items()) {
-    const bool is_afresh = std::ranges::count(restarted, rule["name"].raw_text(), &Node::raw_text) != 0;
+    const bool is_afresh =
+        std::ranges::count(restarted, rule["name"].raw_text(), &Node::raw_text) != 0;
     lines.push_back(fmt::format("changed  {}: {}{}", rule["name"].text(), joined(rule["keys"]),
                                 is_afresh ? " (its counts start afresh)" : ""));
   }
@@ -162,7 +164,8 @@ void print_reload(const Node& reload) {
   }
   const std::vector<std::string> changes = list_changes(reload);
   const std::int64_t since = reload["time"].number() - reload["changed_at"].number();
-  const std::string earlier = since > 0 ? "; these changes took effect " + roughly(since) + " ago" : "";
+  const std::string earlier =
+      since > 0 ? "; these changes took effect " + roughly(since) + " ago" : "";
   fmt::print("reloaded: {} in force{}\n", base::counted(reload["rules"].number(), "rule"),
              changes.empty() ? "; no rule changed" : earlier);
   for (const std::string& line : changes) {
@@ -179,10 +182,11 @@ void print_quota(const Node& quota) {
                                  quota["dry_run"].is_true() ? " (a dry run)" : ""));
   const std::int64_t reset = quota["reset_ms"].number();
   const bool is_full = reset == 0 || quota["remaining"].number() == quota["limit"].number();
-  print_line("remaining", fmt::format("{} of {}{}", quota["remaining"].number(),
-                                      quota["limit"].number(),
-                                      is_full ? "" : ", all back in " + roughly(reset)));
-  for (const auto& [label, member] : {std::pair("refused", "retry_after_ms"), {"banned", "ban_ms"}}) {
+  print_line("remaining",
+             fmt::format("{} of {}{}", quota["remaining"].number(), quota["limit"].number(),
+                         is_full ? "" : ", all back in " + roughly(reset)));
+  for (const auto& [label, member] :
+       {std::pair("refused", "retry_after_ms"), {"banned", "ban_ms"}}) {
     if (const std::int64_t left = quota[member].number(); left != 0) {
       print_line(label, "for another " + roughly(left));
     }

@@ -29,7 +29,7 @@ constexpr auto npos = std::string_view::npos;
 }  // namespace
 
 LineFile::LineFile(const std::string& path)
-    : file_(nullptr, gzclose), buffer_(too_long), unread_(buffer_.data(), 0) {
+    : file_(nullptr, gzclose), buffer_(too_long), unread_(buffer_.data(), buffer_.data()) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status {};
   if (descriptor < 0 || fstat(descriptor, &status) != 0) {

@@ -67,10 +67,10 @@ class TestRun {
   int finish() const {
     if (json_) {
       print_json(Json::object({{"ok", failed_ == 0},
-                                       {"passed", passed_},
-                                       {"failed", failed_},
-                                       {"tests", tests_},
-                                       {"diagnostics", to_json(diagnostics_)}}));
+                               {"passed", passed_},
+                               {"failed", failed_},
+                               {"tests", tests_},
+                               {"diagnostics", to_json(diagnostics_)}}));
     } else {
       fmt::print("{} passed, {} failed\n", passed_, failed_);
     }

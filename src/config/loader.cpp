@@ -71,7 +71,7 @@ std::optional<Settings> read_settings(const Value& map) {
                 "name your application, as in `upstream: http://127.0.0.1:3000`"});
   }
   if (load.purpose() == Purpose::serve && !draft.names_identity_source) {
-    refuse_identity_rules(draft.book, load);
+    refuse_uses_of_identity(map, draft);
   }
   if (load.purpose() == Purpose::serve && !load.failed()) {
     refuse_unknown_locations(map, draft);

@@ -25,6 +25,11 @@ bool has_header(const rules::Response& response, std::string_view name) {
                              [name](const auto& each) { return base::iequals(each.name, name); });
 }
 
+bool forbids_body(const rules::Response& response) {
+  const int status = response.status.value_or(0);
+  return status == 204 || status == 205;
+}
+
 bool is_ours_to_write(std::string_view name) {
   using enum http::FieldId;
   constexpr std::array framing{connection, content_length,    host,   keep_alive, proxy_connection,
@@ -46,8 +51,8 @@ void read_headers(const Value& value, Rule& rule) {
       value.load().error({entry.key_place(), fmt::format("{} cannot be set", entry.name()),
                           "remove it: Penstock writes the framing itself"});
     } else if (rule.action == Action::redirect && base::iequals(entry.key(), "Location")) {
-      value.load().error({entry.key_place(), "a redirect's Location is its `location`",
-                          "remove the header"});
+      value.load().error(
+          {entry.key_place(), "a redirect's Location is its `location`", "remove the header"});
     }
   }
   rule.response.headers = read_header_map(value);
@@ -77,7 +82,7 @@ void set_body(const Value& value, std::string body, rules::Response& response) {
   if (body.size() > largest_body) {
     value.fail("`body` has over 1MiB", "use a shorter one");
   }
-  if (!body.empty() && (response.status == 204 || response.status == 205)) {
+  if (!body.empty() && forbids_body(response)) {
     value.fail(fmt::format("status {} cannot have a body", response.status.value_or(0)),
                "remove the body, or use another status");
   }
@@ -168,7 +173,7 @@ void read_response(const Value& value, Rule& rule) {
   if (response.status == 304) {
     value.fail("status 304 would tell the client to use its cached copy", "use another status");
   }
-  if (response.status == 204 || response.status == 205) {
+  if (forbids_body(response)) {
     response.body.emplace();
   }
   if (response.status == 429 && rule.action != Action::rate_limit &&

@@ -242,15 +242,23 @@ class Review {
 
 }  // namespace
 
-void refuse_identity_rules(const RuleBook& book, Load& load) {
-  for (std::size_t i = 0; i < book.rules.size(); ++i) {
-    const Rule& rule = book.rules[i];
+void refuse_uses_of_identity(const Value& map, const Draft& draft) {
+  const auto refuse = [&](std::string_view kind, std::string_view name, Place place) {
+    map.load().error(
+        {place,
+         fmt::format("{} `{}` uses `user_id` or a claim, but there is no identity source", kind,
+                     name),
+         "say who a request is from with `jwt`, `api_keys`, `lookup` or `header` in `identity`"});
+  };
+  for (std::size_t i = 0; i < draft.book.rules.size(); ++i) {
+    const Rule& rule = draft.book.rules[i];
     if (rule.enabled && rules::find_used(rule, rules::is_identity) != nullptr) {
-      load.error(
-          {book.places[i],
-           fmt::format("rule `{}` uses `user_id` or a claim, but there is no identity source",
-                       rule.name),
-           "say who a request is from with `jwt`, `api_keys`, `lookup` or `header` in `identity`"});
+      refuse("rule", rule.name, draft.book.places[i]);
+    }
+  }
+  for (const engine::Destination& each : draft.settings.engine.destinations) {
+    if (rules::find_used(each.conditions, rules::is_identity) != nullptr) {
+      refuse("upstream", each.name, find_entry(map, "upstreams").value_or(map).place());
     }
   }
 }

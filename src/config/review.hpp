@@ -5,8 +5,8 @@
 // What can be said only of the rules together.
 namespace penstock::config {
 
-// For a config with no identity source: an error for each rule that needs one.
-void refuse_identity_rules(const RuleBook& book, Load& load);
+// For a config with no identity source: an error for each rule or upstream that needs one.
+void refuse_uses_of_identity(const Value& map, const Draft& draft);
 
 // Warns of rules that will not do what they seem to.
 void review_rules(const RuleBook& book, Load& load);

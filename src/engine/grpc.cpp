@@ -59,8 +59,8 @@ void add_grpc_status(const Record& record, std::string_view message, http::Field
   fields.add({"grpc-status", store.keep_number(code_for(record))});
   fields.add({"grpc-message", message});
   if (record.retry_after.count() > 0) {
-    fields.add({"grpc-retry-pushback-ms",
-                store.keep_number(base::Duration(record.retry_after).count())});
+    fields.add(
+        {"grpc-retry-pushback-ms", store.keep_number(base::Duration(record.retry_after).count())});
   }
 }
 

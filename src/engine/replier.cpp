@@ -108,17 +108,16 @@ Reply Replier::refuse(Transaction& transaction, const Refusal& refusal, base::Mo
 }
 
 void Replier::enter_in_record(Record& record, const Refusal& refusal) {
-  const rules::Rule* author = author_of(refusal);
   record.outcome = refusal.outcome;
   record.retry_after = refusal.retry_after + jitter(refusal);
   record.status = refusal.problem.status;
-  if (author != nullptr) {
+  if (refusal.rule != nullptr) {
+    record.rule = refusal.rule->rule->name;
+  }
+  if (const rules::Rule* author = author_of(refusal)) {
     record.status = author->response.status.value_or(record.status);
   } else {
     record.error = refusal.problem.detail;
-  }
-  if (refusal.rule != nullptr) {
-    record.rule = refusal.rule->rule->name;
   }
 }
 

@@ -85,8 +85,7 @@ std::pair<Burden, Connection*> Server::find_slowest() const {
   const base::Duration now = loop_.uptime();
   for (Connection* connection : candidates) {
     const base::Duration age = now - connection->since();
-    const bool stalled =
-        connection->exchange_count() == 0 && age > std::chrono::milliseconds(100);
+    const bool stalled = connection->exchange_count() == 0 && age > std::chrono::milliseconds(100);
     if (const Burden burden{held[client(connection)], stalled, age}; burden > slowest.first) {
       slowest = {burden, connection};
     }

@@ -26,7 +26,7 @@ constexpr auto token_failures = std::to_array<std::pair<std::string_view, std::s
 });
 
 bool has_field(const config::SampleRequest& request, std::string_view name) {
-  return std::ranges::any_of(request.headers, [&](const config::SampleField& field) {
+  return std::ranges::any_of(request.headers, [&](const http::OwnedField& field) {
     return http::same_cgi_name(field.name, name);
   });
 }

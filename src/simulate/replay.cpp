@@ -72,7 +72,7 @@ class Answers {
 // Writes over the fields that are there, so that their memory is used again.
 class FieldWriter {
  public:
-  explicit FieldWriter(std::vector<config::SampleField>& fields) : fields_(fields) {}
+  explicit FieldWriter(std::vector<http::OwnedField>& fields) : fields_(fields) {}
   ~FieldWriter() { fields_.resize(written_); }
 
   void add_if_any(std::string_view name, std::string_view value) {
@@ -84,7 +84,7 @@ class FieldWriter {
   }
 
  private:
-  std::vector<config::SampleField>& fields_;
+  std::vector<http::OwnedField>& fields_;
   std::size_t written_ = 0;
 };
 
@@ -183,7 +183,7 @@ class Replay::Progress {
     }
   }
 
-  void restore_fields(const PastRequest& past, std::vector<config::SampleField>& headers) {
+  void restore_fields(const PastRequest& past, std::vector<http::OwnedField>& headers) {
     FieldWriter fields(headers);
     fields.add_if_any("User-Agent", past.user_agent);
     fields.add_if_any("Referer", past.referer);

@@ -103,7 +103,8 @@ std::string to_json(const Report& report) {
       R"("reproduced":{},"beyond_rules":{},"timeline_start":{},"timeline_step":{},"runs":{},)"
       R"("comparison":{}}})",
       report.requests, report.clients, time(report.first), time(report.last), report.late,
-      report.recorded, report.reproduced, report.beyond_rules, time(report.timeline_start), report.timeline_step.count(),
+      report.recorded, report.reproduced, report.beyond_rules, time(report.timeline_start),
+      report.timeline_step.count(),
       json_list(report.runs, [&](const Run& run) { return json_run(run, report.runs.size()); }),
       report.comparison ? json_comparison(*report.comparison) : "null");
 }

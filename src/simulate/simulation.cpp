@@ -10,9 +10,9 @@ namespace penstock::simulate {
 namespace {
 
 // Fills in what a codec would have read.
-void read_fields(const std::vector<config::SampleField>& fields, http::Head& head) {
+void read_fields(const std::vector<http::OwnedField>& fields, http::Head& head) {
   head.fields.clear();
-  for (const config::SampleField& field : fields) {
+  for (const http::OwnedField& field : fields) {
     head.fields.add(field.name, field.value);
   }
   head.content_length = base::parse_number<std::uint64_t>(

@@ -214,7 +214,7 @@ bool Keeper::load(const fs::path& path, bool is_starting) {
   }
   try {
     const Summary summary = read_snapshot(file);
-    if (is_starting && loaded_ == Checksum()) {
+    if (is_starting && !loaded_) {
       secret_ = summary.secret;
     }
     if (summary.secret != secret_) {

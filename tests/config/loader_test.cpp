@@ -224,6 +224,8 @@ TEST_F(Config, RulesAloneNeedNoSecretsKeysOrUpstream) {
     EXPECT_EQ(load(text).diagnostics.size(), 2);
   }
   EXPECT_THAT(errors(upstream + rule), HasSubstr("no identity source"));
+  EXPECT_THAT(errors("upstreams: [{name: b, url: 'http://b', conditions: {claim.plan: pro}}]"),
+              HasSubstr("no identity source"));
   purpose = Purpose::rules_only;
   EXPECT_THAT(errors(denying("path: ${WHERE}")), HasSubstr("WHERE is not set"));
 }

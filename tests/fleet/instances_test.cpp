@@ -151,7 +151,7 @@ class Instances : public testing::Test {
   // Shares would be 3 each, and lone instances would admit 6 each.
   bool is_shared(const std::string& key) {
     const auto passes = [&](std::size_t index) { return ask(index, key).status == 200; };
-    return passes(0) && passes(0) && passes(0) && passes(0) && passes(0) && passes(1) && !passes(1);
+    return std::ranges::all_of(std::array<std::size_t, 6>{0, 0, 0, 0, 0, 1}, passes) && !passes(1);
   }
 
   void TearDown() override {
@@ -177,9 +177,9 @@ TEST_P(InstancesByStrategy, ThreeUnderParallelLoadAdmitExactlyTheLimit) {
   upstream.serve_all();
   std::atomic<int> refused = 0;
   {
-    std::vector<std::jthread> clients(12);
-    for (std::size_t i = 0; i < clients.size(); ++i) {
-      clients[i] = std::jthread([&, client = Connection::to(ports[i % 3])]() mutable {
+    std::vector<std::jthread> clients;
+    while (clients.size() < 12) {
+      clients.emplace_back([&, client = Connection::to(ports[clients.size() % 3])]() mutable {
         for (int request = 0; request < 30; ++request) {
           refused += client.ask(request_by("a")).status == 429 ? 1 : 0;
         }

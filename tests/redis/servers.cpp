@@ -217,7 +217,7 @@ RedisCluster::RedisCluster(std::size_t masters, const std::string& settings) {
   for (std::size_t index = 0; index < masters; ++index) {
     nodes_.push_back(
         std::make_unique<RedisServer>(RedisOptions{.settings = settings, .is_cluster_node = true}));
-    const auto [first, end] = std::ranges::equal_range(owners_, index);
+    const auto [first, end] = std::equal_range(owners_.begin(), owners_.end(), index);
     require(node(index), {"CLUSTER", "ADDSLOTSRANGE", to_string(first - owners_.begin()),
                           to_string(end - owners_.begin() - 1)});
     require(node(index), {"CLUSTER", "SET-CONFIG-EPOCH", to_string(index + 1)});

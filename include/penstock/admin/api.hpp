@@ -41,7 +41,8 @@ struct Context;
 // The admin listener: health, metrics, the API of docs/openapi.yaml and the dashboard's files.
 class Api {
  public:
-  // Nobody may use the API until `set_access` gives a token. Throws base::Error if it cannot listen.
+  // Nobody may use the API until `set_access` gives a token. Throws base::Error if it cannot
+  // listen.
   Api(net::Loop& loop, const http::HostPort& place, Host& host);
   ~Api();
 

@@ -42,7 +42,8 @@ RuleChanges compare_rules(const Running& before, const Running& after);
 struct Reload {
   bool ok = false;
   base::Instant time;
-  // Earlier than `time` if the files were in force already. The changes are then those of that load.
+  // Earlier than `time` if the files were in force already. The changes are then those of that
+  // load.
   base::Instant changed_at;
   std::size_t rules_in_force = 0;
   RuleChanges changes;

@@ -16,8 +16,6 @@
 // The files that `penstock test` runs.
 namespace penstock::config {
 
-using SampleField = http::OwnedField;
-
 // A request that is described, not sent.
 struct SampleRequest {
   std::string method = "GET";
@@ -27,7 +25,7 @@ struct SampleRequest {
   bool secure = false;
   // 192.0.2.1, which is reserved for examples.
   http::Address peer{.low = 0xffff'c000'0201};
-  std::vector<SampleField> headers;
+  std::vector<http::OwnedField> headers;
   // If set, this user counts as verified.
   std::shared_ptr<const identity::User> user;
   // If set, it stands in for the databases.
@@ -42,7 +40,7 @@ struct SampleRequest {
 struct SampleResponse {
   int status = 200;
   base::Duration takes{0};
-  std::vector<SampleField> headers;
+  std::vector<http::OwnedField> headers;
   std::string body;
 };
 

@@ -42,7 +42,8 @@ class Server {
   std::size_t idle_count() const { return idle_count_.load(std::memory_order_relaxed); }
   // Counts a connection that is on its way to `adopt`.
   void expect_connection() { count_.fetch_add(1, std::memory_order_relaxed); }
-  // Each HTTP/2 stream costs as much as a connection. Beyond this many, a connection gets only a few.
+  // Each HTTP/2 stream costs as much as a connection. Beyond this many, a connection gets only a
+  // few.
   void set_most_streams(std::size_t most) { most_streams_ = most; }
 
   void adopt(net::Accepted accepted);

@@ -64,7 +64,7 @@ class Keeper {
   bool covers_spare_ = false;
   bool may_write_spare_ = true;
   bool has_changes_ = false;
-  Checksum loaded_{};
+  std::optional<Checksum> loaded_;
   // What was last logged as wrong.
   std::string trouble_;
   std::atomic<bool> is_working_ = true;

@@ -25,6 +25,6 @@ struct Sent {
 // for each of the host's addresses. Only a GET goes to another once one has
 // been reached. Throws base::Error with the cause.
 Fetched fetch(const http::Url& url, base::Duration timeout, std::uint64_t largest_body,
- const Sent& sent = {});
+              const Sent& sent = {});
 
 }  // namespace penstock::wire
