@@ -111,7 +111,8 @@ class EngineTest : public testing::Test {
   Engine& engine() { return *engine_; }
   const Record& record() const { return transaction.record(); }
 
-  Counters counters;
+  // Eviction samples by digest, so only with a fixed secret is each run the same.
+  Counters counters{base::KeyedHash({})};
   Settings settings;
   base::Moment now{midnight};
   std::shared_ptr<const Policy> policy;

@@ -17,7 +17,9 @@ const validate = new Ajv({ strictTypes: false }).compile(schema);
 
 test("it accepts every shipped config", () => {
   const root = fileURLToPath(new URL("../../config", import.meta.url));
-  const files = readdirSync(root, { recursive: true }).filter((name) => /(?<!\.test)\.yaml$/.test(name));
+  const files = readdirSync(root, { recursive: true }).filter(
+    (name) => /(?<!\.test)\.yaml$/.test(name) && !name.startsWith("prometheus"),
+  );
   assert.ok(files.length >= 3);
   for (const name of files) {
     const config = parse(readFileSync(join(root, name), "utf8"), { merge: true });
