@@ -283,9 +283,10 @@ void get_clients(const Call& call) {
 
 void get_refusals(const Call& call) {
   call.arguments.allow({"outcome", "rule", "ip", "user", "method", "host", "path", "limit"});
+  const auto wanted = read_filter(call.arguments);
   call.context.readings.run(
       [monitor = call.context.running().monitor, now = call.context.now(),
-       most = call.arguments.limit(), wanted = read_filter(call.arguments)] {
+       most = call.arguments.limit(), wanted] {
         const auto refusals = monitor->refusals(now, most, wanted);
         return Json::object({{"refusals", Json::array(refusals, refusal_json)}});
       },
