@@ -231,11 +231,12 @@ TEST(Trials, TheyAndTheListsMayBeUnderWayAtAReloadAndAtTheEnd) {
   penstock.visit();
   const std::string draft = R"({"draft":"{name: all, action: deny}"})";
   const std::string head = " HTTP/1.1\r\n" + penstock.credentials();
+  const std::string preview =
+      "POST /api/preview" + head + content_length(draft.size()) + "\r\n" + draft;
   const auto send_all = [&] {
     std::vector<Connection> clients;
     for (const std::string& request :
-         {"GET /api/clients" + head + "\r\n", "GET /api/refusals" + head + "\r\n",
-          "POST /api/preview" + head + content_length(draft.size()) + "\r\n" + draft}) {
+         {"GET /api/clients" + head + "\r\n", "GET /api/refusals" + head + "\r\n", preview}) {
       clients.emplace_back(Connection::to(penstock.admin_port)).send(request);
     }
     return clients;
